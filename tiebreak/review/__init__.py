@@ -1,0 +1,1 @@
+"""The vocabulary, prompts and strategies. Nothing here does I/O."""
