@@ -1,0 +1,1 @@
+"""The local stack: installs the servers, and starts processes by their command lines."""
