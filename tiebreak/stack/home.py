@@ -18,6 +18,8 @@ class Home:
         self.data = self.path / "postgres"
         self.run = self.path / "run"
         self.logs = self.path / "logs"
+        # Commands that need the stack share a lock on the first, and for work on the second too.
+        self.holds = {"database": self.run / "database.hold", "work": self.run / "work.hold"}
         # The name by which sockets are reached: the home itself, or a short link to it.
         self.short = self.path
         if not FITS_A_SOCKET.fullmatch(str(self.path)):

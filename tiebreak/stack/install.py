@@ -26,8 +26,9 @@ def cache_folder(variables: Mapping[str, str]) -> Path:
     return Path(variables.get("XDG_CACHE_HOME") or Path(user_home, usual), "tiebreak").absolute()
 
 
-def find_programs(cache: Path, variables: Mapping[str, str]) -> Path:
+def find_programs(variables: Mapping[str, str]) -> Path:
     """The folder with the servers' programs, which are downloaded if need be."""
+    cache = cache_folder(variables)
     prefix = cache / f"postgresql-18-valkey-9-{platform.machine()}"
     complete = prefix / "complete"
     if complete.exists():

@@ -38,8 +38,8 @@ class Process:
         user: int | None = None,
     ) -> "subprocess.Popen[bytes]":
         trim_log(self.log)
+        self.pid_file.unlink(missing_ok=True)
         with locked(self.pid_file) as lock, self.log.open("ab") as log:
-            os.ftruncate(lock, 0)
             self._log_start = log.tell()
             try:
                 child = subprocess.Popen(

@@ -5,6 +5,7 @@ import pwd
 import shutil
 import signal
 import socket
+import subprocess
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -14,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from tiebreak.stack.home import Home
-from tiebreak.stack.install import cache_folder, find_programs
+from tiebreak.stack.install import find_programs
 from tiebreak.stack.locks import is_locked, locked
 from tiebreak.stack.process import Process, wait_until
 
@@ -59,7 +60,7 @@ class Server(ABC):
         with locked(self._turn):
             if not self.is_running():
                 self.kill()  # Children of a killed server may still be writing.
-                self._launch(find_programs(cache_folder(self._variables), self._variables))
+                self._launch(self.programs())
             wait_until(lambda: self._is_ready() or not self.is_running(), PATIENCE_SECONDS)
             if not self._is_ready():
                 raise self.process.failure("did not start")
@@ -85,6 +86,9 @@ class Server(ABC):
 
     def is_running(self) -> bool:
         return self.process.is_running()
+
+    def programs(self) -> Path:
+        return find_programs(self._variables)
 
     def _kill_processes(self) -> None:
         self.process.kill()
@@ -167,6 +171,17 @@ class Servers:
         )
         # As redis-py spells it. Celery's name for the scheme is redis+socket.
         self.redis_url = f"unix://{self.home.short}/run/redis.sock"
+
+    def ask(self, query: str) -> bool | None:
+        """Postgres's answer to a yes-or-no query, or None if it gave none. No row means no."""
+        command = [str(self.postgres.programs() / "psql"), "-XAtc", query, self.database_url]
+        try:
+            result = subprocess.run(
+                command, env=SERVER_VARIABLES, capture_output=True, check=True, timeout=5
+            )
+        except (OSError, subprocess.SubprocessError):
+            return None
+        return result.stdout.strip() not in (b"", b"f", b"0")
 
 
 def _accepts(path: Path) -> bool:
