@@ -36,10 +36,10 @@ class RowBuilder:
             layout.add_columns(new)
             self.mapping.update(layout.mapping)
             self._keep(new)
-        kept, metadata = self._kept, item.metadata
-        for column, value in row.items():
+        kept = self._kept
+        for column in row:
             if column in kept:
-                metadata[kept[column]] = as_json(value)
+                item.metadata[kept[column]] = as_json(row[column])
         if layout.reference:
             item.reference = as_text(row.get(layout.reference)) or None
         if layout.context:

@@ -50,7 +50,9 @@ def transcript(turns: list[Turn]) -> str:
 
 def as_prompt(value: object) -> str:
     """Any value as a model should read it: a list of messages is a transcript."""
-    if type(value) is not str and is_chat(value):
+    if type(value) is str:
+        return as_text(value)
+    if is_chat(value):
         return transcript(read_turns(value))
     return "" if isinstance(value, list | dict) and not value else as_text(value)
 

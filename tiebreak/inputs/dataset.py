@@ -9,6 +9,7 @@ from typing import Any
 from tiebreak.inputs.builder import ItemBuilder, RowBuilder
 from tiebreak.inputs.files import STANDARD_INPUT, read_path
 from tiebreak.inputs.layout import Layout
+from tiebreak.inputs.names import listed
 from tiebreak.inputs.objects import read_objects
 from tiebreak.inputs.options import ROW_NUMBER, InputOptions
 from tiebreak.inputs.rows import FILE, MAX_CHARACTERS, MAX_ID, Record, RowError, Table
@@ -73,7 +74,10 @@ class Dataset:
             raise self._refusal()
         if self._table.holds_documents and not options.id:
             options = options.model_copy(update={"id": (FILE,)})
-        return RowBuilder(Layout(columns, rows, options, kind), columns)
+        layout = Layout(columns, rows, options, kind)
+        if unsent := layout.overlooked:
+            self.notes.append(f"No model sees {listed(unsent)}. --context or --template adds them.")
+        return RowBuilder(layout, columns)
 
     def _items(self) -> Iterator[Item]:
         identify, fill, has_ids = self._builder.id, self._builder.fill, self._builder.has_ids
@@ -109,8 +113,6 @@ class Dataset:
         if not self._skip_invalid:
             self._report(place, reason)
         item.problem = as_text(f"{self._where(place)}: {reason}")
-        if item.characters > MAX_CHARACTERS:
-            item.question = item.output = item.prompt = item.context = None
 
     def _where(self, place: int | str) -> str:
         return as_text(place) if isinstance(place, str) else f"{self._table.unit} {place}"
@@ -157,10 +159,10 @@ def _at(place: int | str, number: int) -> int:
 def _check(item: Item, asks: bool) -> None:
     if len(item.id) > MAX_ID:
         raise RowError(f"the id is longer than {MAX_ID} characters; choose another with --id")
-    if item.characters > MAX_CHARACTERS:
-        raise RowError(
-            f"its text has {item.characters:,} characters, and the limit is {MAX_CHARACTERS:,}"
-        )
+    length = len(item.question or item.output or "") + len(item.prompt or "")
+    if (length := length + len(item.context or "")) > MAX_CHARACTERS:
+        item.question = item.output = item.prompt = item.context = None
+        raise RowError(f"its text has {length:,} characters, and the limit is {MAX_CHARACTERS:,}")
     if not asks:
         if item.output and item.output.isspace():
             item.output = ""

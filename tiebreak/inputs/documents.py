@@ -1,5 +1,6 @@
 """One file as one text: PDF, DOCX, or anything that is text already."""
 
+import re
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import PurePath
@@ -10,9 +11,12 @@ from tiebreak.inputs.rows import FILE, MAX_CHARACTERS, TEXT, Row, RowError
 from tiebreak.inputs.signatures import binary_format, unpacked_xml
 
 MAX_UNPACKED = 100_000_000
+# docx2python's own marks, which a model would copy into its quotes.
+_NOTE_MARK = re.compile(r"----(footnote|endnote)(\d+)----")
+_NOTE = re.compile(r"^(footnote|endnote)(\d+)\)\t *", re.MULTILINE)
 _TOO_LONG = f"its text is past the limit of {MAX_CHARACTERS:,} characters; split it"
 # Documents that a review would miss if they were passed over like pictures.
-_UNREAD = (".doc", ".odt", ".pages", ".ppt", ".pptx", ".odp", ".xls", ".xlsx", ".ods", ".msg")
+_UNREAD = (".doc", ".odt", ".rtf", ".pages", ".ppt", ".pptx", ".xls", ".xlsx", ".ods", ".msg")
 
 
 def read_document(
@@ -87,10 +91,15 @@ def _docx(file: IO[bytes]) -> str:
         raise RowError("it unpacks to more than 100 MB; split it")
     try:
         with docx2python(BytesIO(file.read()), duplicate_merged_cells=False) as docx:
+            # With tracked changes, moved text is also still in its old place.
+            body = docx.docx_reader.file_of_type("officeDocument").root_element
+            for moved in body.findall(".//{*}moveFrom"):
+                moved.clear()
             parts = (docx.header, docx.body, docx.footnotes, docx.endnotes, docx.footer)
-            return "\n".join(line for part in parts for line in _docx_lines(part) if line.strip())
+            text = "\n".join(line for part in parts for line in _docx_lines(part) if line.strip())
     except Exception:  # A damaged file fails in the zip reader, in lxml or in the library itself.
         raise RowError("the DOCX file is damaged or needs a password") from None
+    return _NOTE.sub(r"[\1 \2] ", _NOTE_MARK.sub(r"[\1 \2]", text))
 
 
 def _docx_lines(tables: list[list[list[list[str]]]]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from tiebreak.inputs.delimited import SEPARATORS, find_shape, read_delimited
 from tiebreak.inputs.documents import read_document
 from tiebreak.inputs.folders import read_folder
 from tiebreak.inputs.json_rows import read_json
-from tiebreak.inputs.names import expected_names
+from tiebreak.inputs.names import expected_names, listed
 from tiebreak.inputs.options import Format, InputOptions
 from tiebreak.inputs.parquet import read_parquet
 from tiebreak.inputs.rows import FILE, TEXT, Record, Table
@@ -85,8 +85,9 @@ def _read(
     file: IO[bytes], name: Path, options: InputOptions, notes: list[str], stack: ExitStack
 ) -> Table:
     expected = expected_names(options)
-    binary, extension = binary_format(file), name.suffix.lower()
-    chosen = options.format or binary
+    extension = name.suffix.lower()
+    is_document = extension in (".pdf", ".docx", ".doc", ".odt")
+    chosen = options.format or ("document" if is_document else binary_format(file))
     if chosen == "xlsx":
         return read_workbook(file, options.sheet, expected, notes)
     if chosen == "parquet":
@@ -112,19 +113,21 @@ def _read(
         return Table(((n, {TEXT: line.strip()}) for n, line in numbered if line.strip()), "line")
     separators = "\t" + SEPARATORS if chosen == "tsv" else SEPARATORS
     shape = find_shape(text, separators, expected)
+    table = read_delimited(text, shape, notes)
     if shape and not shape.header.recognised and (not chosen or shape.header.width == 1):
         raise InputError(
             "No header with a known column was found. If each line is an item, add --format lines. "
-            "If the whole text is one item, add --format document. If it is a table, name its "
-            "column with --question COLUMN or --output COLUMN."
+            "If the whole text is one item, add --format document. If it is a table, name one of "
+            f"{listed(table.header)} with --question COLUMN or --output COLUMN."
         )
-    return read_delimited(text, shape, notes)
+    return table
 
 
 def _document(file: IO[bytes], name: Path, options: InputOptions, notes: list[str]) -> Table:
     row = read_document(file, str(name), options.encoding, notes)
     if row is None:
         raise InputError(f"{name} is not text, PDF or DOCX.")
+    notes.append("Read as one document. If it holds many items, set --format.")
     return Table(iter([(str(name), row)]), FILE, (FILE, TEXT))
 
 

@@ -83,13 +83,15 @@ def _inherited_rules(root: Path) -> Rules:
     for below, folder in zip([root, *root.parents], root.parents, strict=False):
         if (below / ".git").exists():
             break
-        for _, spec in reversed(_rules_in(folder)):
-            # The user named this folder, so a rule that ignores it whole does not apply.
-            own = root.relative_to(folder).as_posix() + "/"
-            rules.insert(
-                0, (folder, type(spec)([p for p in spec.patterns if not p.match_file(own)]))
-            )
-    return rules
+        rules = _rules_in(folder) + rules
+    if not _is_ignored(root, rules):
+        return rules
+    # The user asked for this folder by name, so the patterns that ignore it whole are set aside.
+    return [(base, _sparing(spec, f"{root.relative_to(base).as_posix()}/")) for base, spec in rules]
+
+
+def _sparing(spec: "GitIgnoreSpec", name: str) -> "GitIgnoreSpec":
+    return type(spec)([pattern for pattern in spec.patterns if not pattern.match_file(name)])
 
 
 def _rules_in(folder: Path) -> Rules:

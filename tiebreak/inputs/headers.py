@@ -82,9 +82,9 @@ def _records(
         if isinstance(cells, RowError):
             yield number, cells
             continue
-        # Files that were joined end to end repeat their header.
         if not (cells and str(cells[0]).strip()) and not _filled(cells):
             continue
+        # Files that were joined end to end repeat their header.
         if cells == header and width > 1:
             continue
         if len(cells) != width:

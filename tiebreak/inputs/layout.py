@@ -73,6 +73,11 @@ class Layout:
         alone = [group[0] for group in (self.id, self.context) if len(group) == 1]
         return {self.asked, self.output, self.chat, self.reference, *alone}
 
+    @property
+    def overlooked(self) -> list[str]:
+        """Columns that no model will see, but look as if one should."""
+        return self._free(names.SUPPORTING)
+
     def add_columns(self, columns: Sequence[str]) -> None:
         """In JSON, an optional field may first appear far into the file."""
         self._columns += columns

@@ -35,6 +35,10 @@ CONTEXT: Groups = (("context",), ("contexts",))
 CHAT: Groups = (("messages",), ("conversation", "conversations"))
 ID: Groups = (("id",),)
 PLAIN: Groups = ((TEXT,),)
+# Never sent unasked, though an item often makes no sense without them.
+SUPPORTING: Groups = (
+    ("choices", "options", "passage", "document", "system", "retrievedcontexts", *_ASKING),
+)
 
 KNOWN = frozenset(
     name

@@ -45,8 +45,10 @@ def as_text(value: object) -> str:
 
 def as_json(value: Any, depth: int = 0) -> Any:
     """What JSON cannot hold exactly becomes text; NaN becomes null."""
+    if type(value) is str and value.isascii() and "\0" not in value:
+        return value
     if isinstance(value, str):
-        return _number(value) if type(value) is Numeral else as_text(str.__str__(value))
+        return _number(value) if type(value) is Numeral else storable(str.__str__(value))
     if value is None or type(value) is bool:
         return value
     if isinstance(value, int):
