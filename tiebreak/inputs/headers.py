@@ -17,14 +17,13 @@ Cells = list[Any]
 
 
 class Header(NamedTuple):
-    # In this order, so that the likelier of two headers is the greater.
     recognised: int
     width: int
     position: int
 
 
 def find_header(top: Sequence[Cells], expected: Collection[str]) -> Header | None:
-    """The row with the most expected names or, without any, the first as wide as the data."""
+    """The first row with an expected name or, failing that, the first as wide as the data."""
     rows = {index: names for index, cells in enumerate(top) if (names := _filled(cells))}
     if not rows:
         return None
@@ -37,9 +36,9 @@ def find_header(top: Sequence[Cells], expected: Collection[str]) -> Header | Non
         # Further down, a row of data may hold a word such as "input".
         if index > first and (len(folded) < len(names) or any(map(_NUMBER.fullmatch, names))):
             continue
-        if found.recognised > best.recognised or (
-            found.recognised == best.recognised > 0 and best.width == 1 < found.width
-        ):
+        # A title such as "Questions" gives way to a wider header, but a header never to its data.
+        is_title = best.width < usual and best.width < found.width
+        if found.recognised and (is_title or not best.recognised):
             best = found
     return best
 

@@ -104,7 +104,7 @@ def _unwrap(lone: dict[str, Any], expected: Collection[str], notes: list[str]) -
         if isinstance(rows, list) and rows and not is_chat(rows)
     }
     own = [value for key, value in lone.items() if fold(key) in expected and key not in lists]
-    if len(lone) > 1 and all(isinstance(value, dict) and "0" in value for value in lone.values()):
+    if lone and all(isinstance(value, dict) and "0" in value for value in lone.values()):
         raise InputError('The JSON holds columns, not rows. Save it with orient="records".')
     if not lists or any(isinstance(value, str) or is_chat(value) for value in own):
         return Table(iter([(1, lone)]), "item")

@@ -10,6 +10,7 @@ MAX_CHARACTERS = 4_000_000
 # One line, cell or JSON value, with the columns that no model reads.
 MAX_ROW = 32_000_000
 MAX_DEPTH = 100
+TOO_LONG = f"its text is past the limit of {MAX_CHARACTERS:,} characters; split it"
 
 # The columns of a document. A plain string is a row with the second alone.
 FILE, TEXT = "file", "text"
