@@ -5,6 +5,7 @@ parent.
 """
 
 import json
+import os
 import resource
 import signal
 import sys
@@ -15,7 +16,6 @@ from typing import Any, NoReturn
 
 import sympy
 from latex2sympy2_extended.latex2sympy2 import ConversionConfig, _Latex2Sympy
-from sympy.core.function import AppliedUndef
 from sympy.parsing import sympy_parser
 
 MEMORY_BYTES = 1 << 30
@@ -28,7 +28,8 @@ _PROOFS: tuple[Callable[[Any], Any], ...] = (
     lambda gap: sympy.expand(sympy.radsimp(sympy.sqrtdenest(gap))),
     sympy.simplify,
     lambda gap: sympy.simplify(sympy.expand_func(gap).rewrite(sympy.exp)),
-    lambda gap: sympy.minimal_polynomial(gap, sympy.Symbol("t")) - sympy.Symbol("t"),
+    # Only zero has the minimal polynomial t. With variables, it would take sqrt(x^2) for x.
+    lambda gap: 0 if gap.is_number and sympy.minimal_polynomial(gap).is_Symbol else gap,
 )
 
 
@@ -72,11 +73,12 @@ def _is_zero(gap: Any) -> bool:
     """A numeric sample can rule it out. Only algebra can show it."""
     if gap.is_Number:
         return bool(gap == 0)
-    unknowns = sorted(gap.free_symbols | gap.atoms(AppliedUndef), key=str)
-    point = {name: sympy.Rational(37 + 14 * n, 29 + 2 * n) for n, name in enumerate(unknowns)}
-    with suppress(ArithmeticError, TypeError, ValueError):
-        if abs(_evaluated(gap.xreplace(point)).evalf(15, strict=True)) > 1e-40:
-            return False
+    unknowns = sorted(gap.free_symbols, key=str)
+    for sign in (1, -1) if unknowns else (1,):
+        point = {x: sign * sympy.Rational(37 + 14 * n, 29 + 2 * n) for n, x in enumerate(unknowns)}
+        with suppress(ArithmeticError, TypeError, ValueError):
+            if abs(gap.evalf(15, subs=point, strict=True)) > 1e-40:
+                return False
     for proof in _PROOFS:
         with suppress(Exception):
             if proof(gap) == 0:
@@ -147,7 +149,7 @@ def main() -> None:
     sympy.simplify(_read(r"\frac{\sqrt{x}+1}{2}"))
     refuse_to_evaluate_text()
     for line in sys.stdin:
-        print(_reply(json.loads(line), float(sys.argv[1])), flush=True)
+        os.write(1, f"{_reply(json.loads(line), float(sys.argv[1]))}\n".encode())
 
 
 if __name__ == "__main__":

@@ -18,13 +18,14 @@ _GREEK = {
 _SPELLINGS = {
     **{name: f"\\{name}" for name in _FUNCTIONS.split()},
     **{letter: f"\\{name}" for letter, name in _GREEK.items()},
-    **dict.fromkeys("*×·⋅", "\\cdot"),
+    **dict.fromkeys("*·⋅", "\\cdot"),
     **dict.fromkeys(("π", "pi"), "\\pi"),
     **{"**": "^", "÷": "/", "√": "\\sqrt", "∞": "\\infty"},
 }
 # The library gives these letters meanings of its own, such as I for the imaginary unit.
 _RENAMED = {"I": "\\iota", "E": "\\eta", "d": "\\kappa", "T": "\\chi", "\\gamma": "\\zeta"}
-_OPERATORS = {*"+-/^_!|()[]{}", "\\cdot", "\\lfloor", "\\rfloor", "\\lceil", "\\rceil"}
+_RENAMED["×"] = "\\cdot"
+_OPERATORS = {*"+-×/^_!|()[]{}", "\\cdot", "\\lfloor", "\\rfloor", "\\lceil", "\\rceil"}
 _KNOWN = {*_SPELLINGS.values(), *_OPERATORS, "\\frac", "\\binom"}
 
 _TOKEN = re.compile(
@@ -37,13 +38,24 @@ _SHORT_ROOT = re.compile(r"(?:\\sqrt|√) ?(\d+(?:\.\d+)?|[A-Za-zπ](?![A-Za-z])
 _MIXED = re.compile(r"(?<![\d.^_])(\d+) ?\\frac\{(\d+)\}\{(\d+)\}")
 _LETTERS = re.compile(r"(?<![\\A-Za-z])[A-Za-z]+")
 _WORDS = re.compile(r"(?<![\\A-Za-z])[A-Za-z]{2,} [A-Za-z]{2}")
+_APPLIED = rf"\\(?:{'|'.join(_FUNCTIONS.split()[:-1])})\b"
 _UNCLEAR = re.compile(
-    r"\d [\d.]"  # two numbers side by side
-    r"|\d _"  # a number's base
-    r"|/ (?:[\d.]+|[A-Za-z]|\\pi) (?!\\cdot|\\r)[A-Za-z(\\]"  # 1/2x
-    r"|! !"
-    r"|(?<![\d.])0\d"
+    r"\d [\d.]|\d _|(?<![\d.])0\d"  # two numbers side by side, a number's base, a code
+    r"|! !|^\[.*\]$"  # a double factorial, a floor
+    r"|\\frac \{ d [^{}]*\} \{ d |\bd \S+ / d "  # a derivative
+    r"|\b[fg] \(|(?:\b[A-Zh]|_ \S+) \( [^+-]*\)"  # a function's value
+    r"|\b[A-Z] (?:\\cdot )?[A-Z]\b|\b[A-Za-z] × [A-Za-z]"  # a product whose order may count
 )
+# These read one level of brackets, in which @ stands for (...) and # for {...}.
+_INNERMOST = re.compile(r"[({]([^(){}]*)[)}]")
+_OPERAND = rf"(?:[\w.@#]+|\\(?:pi|kappa|iota|eta|chi|zeta|{'|'.join(_GREEK.values())}))"
+_UNCLEAR_REACH = re.compile(
+    rf"/ (?:- )?(?:\\frac # |\\sqrt |{_APPLIED} )?{_OPERAND}(?: [\^_] {_OPERAND}| !)*"
+    r" (?!\\cdot|\\r)[\w@#\\]"  # 1/2x
+    rf"|{_APPLIED} (?:[\^_] \S+ )*(?![@^_])[^+-]*?(?:/|\\cdot|×)"  # sin x/2
+    r"|\^ \S+ \^"  # 2^3^2
+)
+_TWO_FUNCTIONS = re.compile(rf"({_APPLIED} (?:[\w.]+ )*{_OPERAND}) \\cdot (?={_APPLIED})")
 _PRODUCT = re.compile(r"(?<![\\A-Za-z])(?<!_ )([a-ei-z]|\\pi|\\kappa) \(")
 _BARE_ALGEBRA = re.compile(r"(?!.*[a-z]\d)(?!.*[a-z]{3})[a-z\d .+*/()|!×·-]+")
 _BARE_ARITHMETIC = re.compile(r"[\d. ]+(?:[-+*×/][\d. ]+)+")
@@ -66,16 +78,18 @@ def latex(text: str) -> str | None:
     found = tokens(_MIXED.sub(r"(\1+\\frac{\2}{\3})", text))
     if not all(t in _KNOWN or (t.isascii() and t.replace(".", "").isalnum()) for t in found):
         return None
-    spelled = " ".join(found)
-    if _UNCLEAR.search(re.sub(r"\\log _ \S+", r"\\log", spelled)):
+    if _UNCLEAR.search(re.sub(r"\\log _ \S+", r"\\log", " ".join(found))):
         return None
     spelled = " ".join(_RENAMED.get(token, token) for token in _arguments_in_braces(found))
+    spelled = _TWO_FUNCTIONS.sub(r"\1 ", spelled)
+    if _has_unclear_reach(spelled):
+        return None
     return _PRODUCT.sub(r"\1 \\cdot (", spelled)
 
 
 def has_words(text: str) -> bool:
     runs = [run for run in _LETTERS.findall(text) if run not in _SPELLINGS]
-    return any(len(run) > 3 for run in runs) or bool(_WORDS.search(text))
+    return any(len(run) > min(3, len(set(run))) for run in runs) or bool(_WORDS.search(text))
 
 
 def is_bare_algebra(a: str, b: str) -> bool:
@@ -87,7 +101,9 @@ def is_bare_algebra(a: str, b: str) -> bool:
 
 
 def may_be_a_label(a: str, b: str) -> bool:
-    """Whether sums of plain numbers may be scores, ranges or sizes: 3+4, 10-12, 2×3."""
+    """Whether they may be words, or scores, ranges, sizes or losses: 3+4, 10-12, 2×3, (500)."""
+    if (a + b).isalpha() or any(re.fullmatch(r"\([\d.]+\)", text) for text in (a, b)):
+        return True
     sums = [text for text in (a, b) if _BARE_ARITHMETIC.fullmatch(text)]
     return len(sums) == 2 or any("-" in text or text.count("/") > 1 for text in sums)
 
@@ -104,6 +120,16 @@ def without_unit(text: str) -> tuple[str, Unit | None]:
         ):
             return found[1], unit
     return text, None
+
+
+def _has_unclear_reach(spelled: str) -> bool:
+    """Whether readers would differ on how far a slash, a power or a function extends."""
+    while inner := _INNERMOST.search(spelled):
+        if _UNCLEAR_REACH.search(inner[1]):
+            return True
+        stand_in = "@" if inner[0][0] == "(" else "#"
+        spelled = spelled[: inner.start()] + stand_in + spelled[inner.end() :]
+    return bool(_UNCLEAR_REACH.search(spelled))
 
 
 def _with_braces(text: str) -> str:

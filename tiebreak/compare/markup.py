@@ -50,7 +50,6 @@ _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\^ ?(?:\\circ|\{ ?\\circ ?\})", "°"),
-        (r"\{,\}", ","),
         (r"\\(?:text|mbox) ?\{ ?(,? ?(?:and|or)) ?\}", r" \1 "),
         (r"\\(?:mathrm|mathbf|textbf) ?\{([\d.,ei-]{1,40})\}", r"\1"),
         (r"\\operatorname ?\{([a-z]{2,8})\}", r"\\\1 "),
@@ -65,7 +64,7 @@ _MATHS_WRAPPERS = (("$$", "$$"), ("$", "$"), ("\\(", "\\)"), ("\\[", "\\]"))
 _WRAPPERS = (*_MATHS_WRAPPERS, ("**", "**"), ("`", "`"), ('"', '"'), ("«", "»"), ("「", "」"))
 _INLINE_MATHS = re.compile(r"(?<![\\\w])(?<!\d )\$([^$]{0,200}[^$\\])\$(?! ?\.?\d)")
 _BRACKETED_MATHS = re.compile(r"(?<!\\)\\\((.{1,200}?)\\\)")
-_MATHS_MARK = re.compile(r"\\[A-Za-z({\[]|[\^√π∞]|sqrt ?\(|^\$[^$]{1,1000}\$")
+_MATHS_MARK = re.compile(r"\\[A-Za-z({\[]|[\^√π∞]|_\{|\b[a-z]_\d|sqrt ?\(|^\$[^$]{1,1000}\$")
 
 
 def plain(answer: str) -> str:
@@ -76,7 +75,7 @@ def plain(answer: str) -> str:
         answer = _FRACTION.sub(_spell_fraction, answer)
         answer = _SUPERSCRIPT.sub(lambda run: f"^{{{run[0].translate(_SUPERSCRIPTS)}}}", answer)
         answer = answer.replace("∅", "\\{\\}")
-    answer = " ".join(answer.split())
+    answer = " ".join(answer.replace("{,}", ",").split())
     if "\\" in answer:
         if "\\begin" not in answer:
             answer = _ESCAPED_TWICE.sub("", answer)

@@ -29,17 +29,19 @@ _QUANTITY = re.compile(
     (?:
         (?:(?P<whole>\d+)\ ?)?\\frac\ ?(?P<top>\{-?\d+\}|\d)\ ?(?P<bottom>\{\d+\}|\d)
       | (?:(?P<slash_whole>\d+)\ )?(?P<over>\d+)\ ?/\ ?(?P<under>\d+)(?![^ %°])
+      | (?P<units>\d*)\.(?P<fixed>\d*)\\(?:overline|bar)\{(?P<repeating>\d+)\}
       | (?P<digits>\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|\d[\d,.]*|\.\d+)
         (?:[eE](?P<e>[-+]?\d{1,3})|\ ?[×·*x]\ ?10\^(?P<power>\{[-+]?\d{1,3}\}|-?\d{1,3}))?
       | (?P<word>[A-Za-z]+(?:-[a-z]+)?)(?!\S)
     )
-    \ ?(?P<unit>(?:[^\W\d_π]|[%°$€£¥₹¢]).*)?""",
+    \ ?(?P<unit>(?:[^\W\d_π]|[%°$€£¥₹¢]|/[a-z]{3}).*)?""",
     re.VERBOSE,
 )
 _POINT = re.compile(r"(?:\d*|[1-9]\d{0,2}(?:[, ']\d{3})+|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d+)?")
 _COMMA = re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[. ]\d{3})+),\d+")
 _CODE = re.compile(r"0\d")
 _VERSION = re.compile(r"[1-9]\d?\.[1-4]0")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")  # €1.500
 _UNGROUPED = str.maketrans("", "", ", '")
 
 
@@ -59,6 +61,7 @@ def quantity(answer: str) -> Quantity | None:
     if "-" in (found["sign"], found["late_sign"]):
         value = -value
     currency, unit = found["currency"] or "", found["unit"] or ""
+    unit = re.sub("^/", "per ", unit)
     first, _, rest = unit.partition(" ")
     if scale := (_SCALES | _MONEY_SCALES if currency else _SCALES).get(first.lower()):
         value, unit = value * 10**scale, rest
@@ -70,7 +73,7 @@ def quantity(answer: str) -> Quantity | None:
 
 def same_quantity(a: Quantity, b: Quantity, tolerance: float, numeric: bool) -> bool:
     """`numeric` says that both are known to be numbers, and not names made of digits."""
-    if not numeric and (_may_be_a_name(a, b) or _may_be_a_name(b, a)):
+    if not numeric and (_reads_two_ways(a, b) or _reads_two_ways(b, a)):
         return False
     x: Fraction | None
     y: Fraction | None
@@ -99,13 +102,13 @@ def bare_value(number: Quantity) -> Fraction | None:
     return number.value if implied or number.typeset_unit else None
 
 
-def _may_be_a_name(a: Quantity, b: Quantity) -> bool:
+def _reads_two_ways(a: Quantity, b: Quantity) -> bool:
     if a.digits == b.digits:
         return False
     if _is_unreduced(a.digits) and _is_unreduced(b.digits):
         return True
     if a.unit:
-        return False
+        return a.unit.measure in CURRENCIES and bool(_THOUSANDS.fullmatch(a.digits))
     if _has_decimal_comma(a.digits) and _has_decimal_comma(b.digits):  # 1,5 and 1,50 may be lists
         return True
     is_version = _VERSION.fullmatch(a.digits) and b.digits == a.digits[:-1] and not b.unit
@@ -124,6 +127,9 @@ def _value(found: re.Match[str]) -> Fraction | None:
     if word := found["word"]:
         spelled = _SPELLED.get(word.lower())
         return None if spelled is None else Fraction(spelled)
+    if repeating := found["repeating"]:
+        tail = Fraction(int(repeating), (10 ** len(repeating) - 1) * 10 ** len(found["fixed"]))
+        return Fraction(f"0{found['units']}.{found['fixed']}0") + tail
     if digits := found["digits"]:
         if _has_decimal_comma(digits):
             digits = digits.replace(".", "").replace(",", ".")

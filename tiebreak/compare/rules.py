@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections import deque
 from functools import lru_cache
 
 from tiebreak.compare import expressions, shapes
@@ -61,11 +62,12 @@ class _Comparison:
         self._asked = 0
 
     def entries(self, left: list[str], right: list[str]) -> bool:
-        if self._kind == "list":
+        if self._kind != "set":
             return len(left) == len(right) and all(map(self.answers, left, right))
-        # Sorting brings likely partners together, and a search starts from the last match.
-        left, right = (sorted(set(side), key=lambda x: (x.lower(), x)) for side in (left, right))
-        return self._covers(left, right) and self._covers(right, left)
+        matched: set[str] = set()
+        return self._covers(left, right, matched) and self._covers(
+            [item for item in right if item not in matched], left, set()
+        )
 
     def answers(self, a: str, b: str) -> bool:
         if a == b:
@@ -73,6 +75,9 @@ class _Comparison:
         self._spend(a, b)
         if self._choices and None not in (chosen := (self._choice(a), self._choice(b))):
             return chosen[0] == chosen[1]
+        arrays = shapes.json_items(a), shapes.json_items(b)
+        if arrays[0] is not None and arrays[1] is not None:
+            return len(arrays[0]) == len(arrays[1]) and all(map(self.answers, arrays[0], arrays[1]))
         marked = is_marked_as_maths(a) or is_marked_as_maths(b)
         if not marked and (_INDENTED.search(a) or _INDENTED.search(b)):  # It may be code.
             return a.splitlines() == b.splitlines()
@@ -82,14 +87,17 @@ class _Comparison:
             return bool(a) and same_words(without_text_commands(a), without_text_commands(b))
         return self._parts(a, b)
 
-    def _covers(self, left: list[str], right: list[str]) -> bool:
-        exact, at = set(right), 0
-        for item in left:
-            if item in exact:
-                continue
-            order = (place % len(right) for place in range(at, at + len(right)))
-            at = next((place for place in order if self.answers(item, right[place])), -1)
-            if at < 0:
+    def _covers(self, left: list[str], right: list[str], matched: set[str]) -> bool:
+        """Whether each item on the left has a partner on the right, which joins `matched`."""
+        others, exact = deque(sorted(set(right), key=_alphabetical)), set(right)
+        for item in sorted(set(left) - exact, key=_alphabetical):
+            # Both sides are sorted, so the likeliest partner follows the last one found.
+            for _ in range(len(others)):
+                others.rotate(-1)
+                if self.answers(item, others[-1]):
+                    matched.add(others[-1])
+                    break
+            else:
                 return False
         return True
 
@@ -112,9 +120,8 @@ class _Comparison:
         if (verdict := self._values(a, b)) is not None:
             return verdict
         words = without_text_commands(a), without_text_commands(b)
-        if not is_marked_as_maths(a + b) and self._kind != "math" and same_words(*words):
-            return True
-        if self._kind == "math" and expressions.has_words(words[0]) and same_words(*words):
+        is_formula = self._maths and not expressions.has_words(words[0]) and not words[0].isalpha()
+        if not is_formula and same_words(*words):
             return True
         if (verdict := self._shapes(a, b)) is not None:
             return verdict
@@ -125,7 +132,7 @@ class _Comparison:
         texts = without_text_commands(a), without_text_commands(b)
         readings = (
             [truth(text, self._kind == "boolean") for text in texts],
-            [None if self._kind == "math" else option_label(text) for text in texts],
+            [option_label(text if self._maths else text.lower()) for text in texts],
             [moment(text) for text in texts],
         )
         for left, right in readings:
@@ -144,16 +151,11 @@ class _Comparison:
         groups = shapes.group(a), shapes.group(b)
         if groups[0] and groups[1]:
             return self._groups(groups[0], groups[1])
-        x, y = (
-            None if group else shapes.named(text)
-            for group, text in zip(groups, (a, b), strict=True)
-        )
+        singles = "" if groups[0] else a, "" if groups[1] else b
+        x, y = map(shapes.named, singles)
         if x and y and x.name == y.name:
             return self._parts(x.value, y.value)
-        left, right = (
-            None if group else self._relation(text)
-            for group, text in zip(groups, (a, b), strict=True)
-        )
+        left, right = map(self._relation, singles)
         if left and right and left.signs and right.signs:
             return self._relations(left, right)
         if x or y:
@@ -236,6 +238,10 @@ class _Comparison:
         if self._asked > MAX_QUESTIONS:
             raise TooHard
         return ask(claim, left, right, self._tolerance)
+
+
+def _alphabetical(item: str) -> tuple[str, str]:
+    return item.lower(), item
 
 
 def _result(relation: Relation | None, text: str) -> str:

@@ -3,9 +3,9 @@
 import atexit
 import json
 import os
+import posix
 import selectors
 import signal
-import subprocess
 import sys
 import threading
 from contextlib import suppress
@@ -42,32 +42,57 @@ def ask(claim: Claim, left: str, right: str, tolerance: float) -> bool:
 
 
 class _Child:
+    """Started through `posix`: once gevent has patched `os` and `subprocess`, they fork the whole
+    worker, and work only on its main thread."""
+
     def __init__(self) -> None:
         script = Path(__file__).with_name("algebra.py")
         paths = os.pathsep.join(path for path in sys.path if Path(path).is_absolute())
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-Wignore", str(script), str(CPU_SECONDS)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            bufsize=0,
-            env={"PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
-            start_new_session=True,  # Ctrl-C is for the parent to handle.
-        )
+        their_input, self._questions = os.pipe()
+        self._replies, their_output = os.pipe()
+        try:
+            self.pid = posix.posix_spawn(
+                sys.executable,
+                [sys.executable, "-P", "-Wignore", str(script), str(CPU_SECONDS)],
+                {"PYTHONPATH": paths, "PYTHONHASHSEED": "0"},
+                file_actions=[
+                    (os.POSIX_SPAWN_DUP2, their_input, 0),
+                    (os.POSIX_SPAWN_DUP2, their_output, 1),
+                ],
+                setpgroup=0,  # Ctrl-C is for the parent to handle.
+            )
+        except OSError:
+            _close_all(self._questions, self._replies)
+            raise
+        finally:
+            _close_all(their_input, their_output)
 
     def ask(self, question: bytes) -> bytes:
-        """The reply, or nothing if the child has ended."""
-        assert self._process.stdin and self._process.stdout
+        """The reply, or nothing if the child has ended. Each fits in a pipe's buffer."""
         with suppress(BrokenPipeError), selectors.DefaultSelector() as selector:
-            self._process.stdin.write(question)
-            selector.register(self._process.stdout, selectors.EVENT_READ)
+            os.write(self._questions, question)
+            selector.register(self._replies, selectors.EVENT_READ)
             if selector.select(WALL_SECONDS):
-                return self._process.stdout.readline().strip()
+                return os.read(self._replies, 100).strip()
         return b""
 
-    def stop(self) -> int:
-        with self._process:
-            self._process.kill()
-        return self._process.returncode
+    def stop(self) -> int | None:
+        """End the child. Its exit status is unknown if gevent has collected it first."""
+        try:
+            pid, status = posix.waitpid(self.pid, os.WNOHANG)
+            if not pid:
+                os.kill(self.pid, signal.SIGKILL)
+                _, status = posix.waitpid(self.pid, 0)
+            return os.waitstatus_to_exitcode(status)
+        except (ChildProcessError, ProcessLookupError):
+            return None
+        finally:
+            _close_all(self._questions, self._replies)
+
+
+def _close_all(*descriptors: int) -> None:
+    for descriptor in descriptors:
+        os.close(descriptor)
 
 
 class _Pool:

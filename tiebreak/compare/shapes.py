@@ -30,7 +30,7 @@ _ANY_COMMA = re.compile(",")
 _LIST = re.compile(rf"(?:, ?|(?<=[ )\]}}]))(?:and|or)(?=[ (\[\\])|{_COMMA}|、")
 _UNION = re.compile(r"∪|(?<=[)\]]) ?U ?(?=[(\[])")
 _SIGN = re.compile("[=<>≤≥≠∈≈]")
-_ENTRY = re.compile(rf"[\n;、]|{_COMMA}")
+_ENTRY_SEPARATORS = (re.compile("\n"), _SEMICOLON, re.compile(f"、|{_COMMA}"))
 _BULLET = re.compile(r"^(?:[*•]|-(?= [^\W\d]))\s")
 _BRACKET = re.compile(r"[(\[{]|[)\]}]")
 _BRACKETED = re.compile(r"\\?([(\[{])(.*?)\\?([)\]}])")
@@ -50,9 +50,12 @@ def entries(answer: str) -> list[str]:
     if (items := json_items(answer)) is not None:
         return items
     answer = answer.strip()
-    if inside := _inside(answer):
+    if (inside := _inside(answer)) and inside[0] in ("[]", "{}", "()"):
         answer = inside[1]
-    items = [_BULLET.sub("", item) for item in _split(answer, _ENTRY)[0] if item]
+    # Only the strongest separator splits, so "Doe, Jo; Roe, Al" holds two names.
+    splits = (_split(answer, separator)[0] for separator in _ENTRY_SEPARATORS)
+    items = next((items for items in splits if len(items) > 1), [answer])
+    items = [_BULLET.sub("", item) for item in items if item] or [answer]
     if len(items) > 1:
         items[-1] = items[-1].removeprefix("and ")
     return items
@@ -131,7 +134,7 @@ def _named(name: str, value: str) -> Named | None:
 
 
 def _interval(name: str, low: str, left: str, right: str, high: str) -> Named | None:
-    if not re.fullmatch(_VARIABLE, name):  # |x| < 1 is not the interval up to 1.
+    if name.startswith("|"):  # |x| < 1 is not the interval up to 1.
         return None
     return _named(name, f"{'(' if left == '<' else '['}{low}, {high}{')' if right == '<' else ']'}")
 
@@ -165,7 +168,7 @@ def _listed(kind: str, items: list[str]) -> Group:
         or all(map(_inside, items))
     )
     is_numeric = all(re.search(r"\d", item) for item in items)
-    return Group("," if is_numeric else kind, signed, ordered=not of_solutions)
+    return Group("{}" if is_numeric and kind == "or" else kind, signed, ordered=not of_solutions)
 
 
 def _unpacked(answer: str) -> Group | None:

@@ -83,7 +83,8 @@ def known_unit(text: str) -> Unit | None:
         case [unit]:
             return unit
         case [Unit() as top, Unit() as bottom]:
-            return Unit(f"{top.measure}/{bottom.measure}", top.size / bottom.size)
+            # The divisor is not converted: 10 mg a day is not the same dose as 70 mg a week.
+            return Unit(f"{top.measure} per {bottom.size} {bottom.measure}", top.size)
     return None
 
 

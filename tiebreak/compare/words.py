@@ -11,6 +11,7 @@ _SHORT_TRUTH = {
 _LABEL = re.compile(r"(?:(?:option|choice) )?(?:\(([a-h])\)|\[([a-h])\]|([a-h])\)?)", re.IGNORECASE)
 
 _LETTER = r"[^\W\d_]"
+_OPERATORS = set("=<>≤≥≠+*×")
 _CODE = re.compile(r"[_/\\@=^$<>{}\[\]]|\w[.(]\w|^[-.]")
 _INITIALS = re.compile(rf"(?<!\S)(?:{_LETTER}\. ?){{1,6}}{_LETTER}(?:\.(?![^ ,])|$)")
 _PUNCTUATION = [
@@ -19,7 +20,8 @@ _PUNCTUATION = [
         (r" (?=[,;])", ""),
         # "No, change needed" is not "No change needed".
         (rf"(?<={_LETTER}{{2}})(?<!\bno)(?<!\bnot)(?<!\bnever), (?={_LETTER}{{2}})", " "),
-        (rf"(?<={_LETTER}{{2}})(?:-| - )(?={_LETTER}{{2}})", " "),
+        (rf"(?<={_LETTER}{{2}})(?:-| - )(?={_LETTER}{{3}})", " "),
+        (rf"(?<={_LETTER}{{3}})-(?={_LETTER}{{2}})", " "),
         (r"(?<!\S)([^\W\d_]|mrs?|ms|dr|st|jr|sr|inc|ltd|co|corp|vs)\.(?= )", r"\1"),
         (rf"(?<={_LETTER}{{3}})!$", ""),
         (rf'(?<!\S)"({_LETTER}[\w ]{{0,80}})"(?!\S)', r"\1"),
@@ -44,7 +46,7 @@ def truth(answer: str, expected: bool) -> bool | None:
 
 def option_label(answer: str) -> str | None:
     label = _LABEL.fullmatch(answer)
-    return "".join(label.groups("")).lower() if label else None
+    return "".join(label.groups("")) if label else None
 
 
 def same_words(a: str, b: str) -> bool:
@@ -84,6 +86,8 @@ def _same_phrase(a: str, b: str) -> bool:
     left, right = _words(a), _words(b)
     if len(left) != len(right):
         return False
+    if not _OPERATORS.isdisjoint(left):
+        return left == right
     return all(
         x == y or (x.lower() == y.lower() and not _case_matters(x, y, before, len(left) == 1))
         for x, y, before in zip(left, right, ["", *left], strict=False)
