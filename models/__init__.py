@@ -1,0 +1,4 @@
+"""The tables, and the queries on them."""
+
+# The newest migration. Kept here so that checking a database does not load Alembic.
+SCHEMA_VERSION = "0001"

@@ -1,0 +1,1 @@
+"""The life of a call, and retry policy. Nothing here knows about Celery."""

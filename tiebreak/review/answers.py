@@ -6,7 +6,7 @@ from typing import Any
 
 from tiebreak.review.calls import Finished
 from tiebreak.review.items import Item
-from tiebreak.review.settings import NOT_STATED, AnswerField, JobSettings
+from tiebreak.review.settings import NOT_STATED, PLAIN_FIELD, AnswerField, JobSettings
 from tiebreak.review.text import holds_quote
 from tiebreak.review.verdicts import FieldVerdict, Verdict
 
@@ -22,6 +22,19 @@ def given(call: Finished, field: AnswerField) -> dict[str, Any]:
 
 def failure_of(*calls: Finished) -> str:
     return "; ".join(f"{call.step.role} failed: {call.error}" for call in calls if not call.reply)
+
+
+def with_fields(
+    verdict: Verdict, settings: JobSettings, fields: dict[str, FieldVerdict]
+) -> Verdict:
+    """Put each field's answer into a verdict. The plain case keeps its field only for a quote."""
+    answers = {name: field["answer"] for name, field in fields.items()}
+    if settings.has_named_fields:
+        verdict.answer, verdict.fields = json.dumps(answers, ensure_ascii=False), fields
+    else:
+        verdict.answer = answers[PLAIN_FIELD]
+        verdict.fields = fields if settings.fields[0].quote else {}
+    return verdict
 
 
 class Tally:
@@ -87,21 +100,15 @@ class Tally:
         settled = list(fields.values())
         confidences = [field["confidence"] for field in settled if field["confidence"] is not None]
         deciders = {field["decided_by"] for field in settled}
-        answer = settled[0]["answer"]
-        if self.settings.has_named_fields:
-            answers = {name: field["answer"] for name, field in fields.items()}
-            answer = json.dumps(answers, ensure_ascii=False)
-        keeps_fields = self.settings.has_named_fields or self.settings.fields[0].quote
-        return Verdict(
+        verdict = Verdict(
             "needs_review" if self._doubts else "decided",
             decided_by=next(by for by in (None, "resolver", *deciders) if by in deciders),
-            answer=answer,
             confidence=min(confidences, default=None),
-            fields=fields if keeps_fields else {},
             error="; ".join(self._doubts) or None,
             disagreed=self.disagreed,
             comparisons=self._comparisons,
         )
+        return with_fields(verdict, self.settings, fields)
 
     def _holds(self, quote: str) -> bool:
         sources = (self.item.question, self.item.context, self.settings.instruction)

@@ -28,3 +28,9 @@ class Item:
             + len(self.prompt or "")
             + len(self.context or "")
         )
+
+    @property
+    def size(self) -> int:
+        """The same in UTF-8 bytes, which is nearer to its count of tokens in any script."""
+        texts = (self.question, self.output, self.prompt, self.context)
+        return sum([len(text.encode()) for text in texts if text])

@@ -15,7 +15,9 @@ _OTHER_VENDORS = {
 }
 
 
-def apply_preset(settings: JobSettings, preset: Preset, keys: Collection[Provider]) -> JobSettings:
+def preset_roles(
+    settings: JobSettings, preset: Preset, keys: Collection[Provider]
+) -> dict[str, Role]:
     """`keys` holds the providers that the job is able to call."""
     if preset == "economy":
         judges = ("resolver", "adjudicator")
@@ -31,4 +33,4 @@ def apply_preset(settings: JobSettings, preset: Preset, keys: Collection[Provide
     for name, model in models.items():
         if users_own.role(name).model is None:
             roles[name] = roles.get(name, Role()).model_copy(update={"model": model})
-    return JobSettings.model_validate({**dict(settings), "roles": roles})
+    return roles

@@ -13,6 +13,15 @@ def pick_sample(samples: list[dict[str, Any]], seed: int, item: str, step: Step)
     return samples[order[_slot(step) % len(samples)]]
 
 
+def has_samples(metadata: dict[str, Any]) -> bool:
+    samples = metadata.get("samples")
+    return (
+        isinstance(samples, list)
+        and bool(samples)
+        and all(isinstance(sample, dict) and "answer" in sample for sample in samples)
+    )
+
+
 def _slot(step: Step) -> int:
     if step.role in SOLVERS:
         return SOLVERS.index(step.role)

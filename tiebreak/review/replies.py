@@ -104,6 +104,8 @@ class ReplyShape:
 
     def parse(self, text: str) -> dict[str, Any]:
         """Raises ValueError, with a message that holds none of the text."""
+        # Postgres cannot hold NUL. Escaped backslashes go first, so that only a real one matches.
+        text = text.replace("\\\\", "\\u005c").replace("\\u0000", "\\ufffd")
         try:
             reply = self._model.model_validate_json(text).model_dump(by_alias=True)
         except ValidationError as error:

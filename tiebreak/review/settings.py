@@ -19,6 +19,7 @@ NOT_STATED = "not stated"
 PLAIN_FIELD = "answer"
 SOLVERS = ("solver_a", "solver_b", "solver_c", "solver_d", "solver_e")
 RELAY_ROLES = ("planner", "critic", "solver")
+AUDITING_STRATEGIES = ("panel", "single-critic")
 
 Mode = Literal["live", "simulated", "replayed"]
 Provider = Literal["anthropic", "openai", "gemini", "local"]
@@ -193,7 +194,7 @@ class JobSettings(Frozen):
 
     @property
     def kind(self) -> ItemKind:
-        return "output" if self.strategy in ("panel", "single-critic") else "question"
+        return "output" if self.strategy in AUDITING_STRATEGIES else "question"
 
     @property
     def has_named_fields(self) -> bool:
@@ -215,6 +216,13 @@ class JobSettings(Frozen):
                 return (*(critic.name for critic in self.critics), "adjudicator")
             case "single-critic":
                 return ("critic",)
+
+    @property
+    def first_calls(self) -> int:
+        """How many of the roles start on an item together."""
+        if self.strategy == "panel":
+            return len(self.critics)
+        return 2 if self.strategy in ("self-relay", "vote") else 1
 
     @property
     def providers(self) -> set[Provider]:

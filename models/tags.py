@@ -1,0 +1,32 @@
+"""The words under which a verdict can be found. Writing and filtering both spell them here."""
+
+from hashlib import blake2b
+
+from tiebreak.review.verdicts import Verdict
+
+_LONGEST_VALUE = 40
+
+
+def tag(job: str, facet: str, value: object, field: str = "") -> str:
+    """The job is part of a tag so that the index, and the planner's statistics, are per job."""
+    text = " ".join(str(value).casefold().split())
+    if len(text) > _LONGEST_VALUE:
+        text = blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
+    return f"{job} {facet}{field and '.'}{field}={text}"
+
+
+def tags_of(job: str, verdict: Verdict) -> list[str]:
+    facets = {
+        "status": verdict.status,
+        "by": verdict.decided_by,
+        "answer": verdict.answer,
+        "passed": verdict.passed,
+    }
+    tags = [tag(job, facet, value) for facet, value in facets.items() if value is not None]
+    for name, field in verdict.fields.items():
+        tags.append(tag(job, "answer", field["answer"], name))
+        tags.append(tag(job, "by", field["decided_by"], name))
+    for issue in verdict.confirmed_issues:
+        tags.append(tag(job, "dimension", issue["dimension"]))
+        tags.append(tag(job, "severity", issue["severity"]))
+    return list(dict.fromkeys(tags))
