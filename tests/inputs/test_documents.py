@@ -66,7 +66,7 @@ def test_each_file_is_an_item_named_by_its_path(tmp_path, save, read):
     save("c.pdf", pdf("One", "Two"))
     assert read(tmp_path) == [
         Item("a.txt", question="The café’s fee is £5."),
-        Item("b/code.py", question="print('é')\n"),
+        Item("b/code.py", question="print('é')"),
         Item("c.pdf", question="One\n\nTwo"),
     ]
     assert read(tmp_path, "output", prompt="file")[0] == Item(

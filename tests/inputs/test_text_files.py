@@ -45,6 +45,8 @@ SAVED = {
     "titled.csv": "Questions, for review;;\nExported;today;by me\n;;\n" + table(";"),
     "titled-like-a-column.csv": "Questions\n" + table(),
     "separator-line.csv": "sep=;\n" + table(";"),
+    "fenced.csv": f"```csv\n{table()}```\n",
+    "joined.csv": table().replace("\n8,", "\nid,question,region\n8,"),
     "empty-rows.csv": table(end="\n,,\n\n"),
     "empty-columns.csv": table(end=",,\n"),
     "header-case.csv": table(header=("ID ", " Question", "region")),
@@ -151,7 +153,7 @@ def test_plain_text_needs_to_be_called_lines_or_a_document(save, read, refusal):
     path = save("a.txt", "Why, really?\n\nHow?\n")
     assert "--format lines" in refusal(path)
     assert [item.question for item in read(path, format="lines")] == ["Why, really?", "How?"]
-    assert read(path, format="document") == [Item("a.txt", question="Why, really?\n\nHow?\n")]
+    assert read(path, format="document") == [Item("a.txt", question="Why, really?\n\nHow?")]
 
 
 @pytest.mark.parametrize("content", [JSONL, table(";")])

@@ -31,7 +31,7 @@ def read_document(
             text = plain
     except RowError as error:
         return error.with_traceback(None)
-    return RowError(TOO_LONG) if len(text) > MAX_CHARACTERS else {FILE: name, TEXT: text}
+    return RowError(TOO_LONG) if len(text) > MAX_CHARACTERS else {FILE: name, TEXT: text.rstrip()}
 
 
 def _plain(file: IO[bytes], name: str, encoding: str | None, notes: list[str]) -> str | None:

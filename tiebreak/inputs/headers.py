@@ -12,6 +12,7 @@ from tiebreak.review.errors import InputError
 HEADER_ROWS = 50
 _NUMBER = re.compile(r"[\d.,]+")
 _LONGEST_NAME = 300
+_FENCE = ["```"]
 
 Cells = list[Any]
 
@@ -83,8 +84,8 @@ def _records(
             continue
         if not (cells and str(cells[0]).strip()) and not _filled(cells):
             continue
-        # Files that were joined end to end repeat their header.
-        if cells == header and width > 1:
+        # Files joined end to end repeat their header, and one copied from a chat ends in a fence.
+        if (cells == header and width > 1) or cells == _FENCE:
             continue
         if len(cells) != width:
             if _filled(cells[width:]):
