@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import httpx2
@@ -32,8 +33,9 @@ class Claude:
         reply = self.endpoint.post("/v1/messages", body, request.timeout, stream=stream)
         with closing(reply):
             try:
-                message = self._gather(reply) if stream else json.loads(reply.content)
-                return self.read(message, **envelope(reply))
+                if stream:
+                    return self._read_stream(reply, **envelope(reply))
+                return self.read(json.loads(reply.content), **envelope(reply))
             except Exception as error:
                 return Response(failure=self.endpoint.failure(error), **envelope(reply))
 
@@ -80,37 +82,44 @@ class Claude:
             **known,
         )
 
-    def _gather(self, reply: httpx2.Response) -> dict[str, Any]:
-        """A stream as the message that it adds up to, as far as it got."""
-        message: dict[str, Any] = {}
+    def _read_stream(self, reply: httpx2.Response, **known: Any) -> Response:
+        """The message that the events add up to, as far as they got."""
+        message: dict[str, Any] = {"stop_reason": None}
         blocks: list[tuple[str, list[str]]] = []
+        broke = None
         try:
             for sent in Stream.raw_events(reply):
                 event = json.loads(sent.data or "{}")
-                match event.get("type"):
-                    case "content_block_delta":
-                        kind, pieces = blocks[event["index"]]
-                        pieces.append(event["delta"].get(kind, ""))
-                    case "content_block_start":
-                        kind = event["content_block"]["type"]
-                        blocks.append((kind, [event["content_block"].get(kind, "")]))
-                    case "message_start":
-                        message = event["message"]
-                    case "message_delta":
-                        message |= event["delta"]
-                        message["usage"] |= {
-                            k: v for k, v in event["usage"].items() if v is not None
-                        }
-                    case "error" if not message:
-                        return {"error": event}
-                    case "error":
-                        said = self.endpoint.quote(ApiError.read(event).message)
-                        raise CallFailedError(FailureKind.BROKEN, f"the reply broke off: {said}")
-        except httpx2.TransportError:
-            if not message.get("stop_reason"):
-                raise
-        content = [{"type": kind, kind: "".join(pieces)} for kind, pieces in blocks]
-        return {"stop_reason": None, **message, "content": content}
+                if event.get("type") != "error":
+                    _add(event, message, blocks)
+                elif "usage" not in message:  # Nothing had begun, so nothing was billed.
+                    return self.read(event, **known)
+                else:
+                    said = self.endpoint.quote(ApiError.read(event).message)
+                    raise CallFailedError(FailureKind.BROKEN, f"the reply broke off: {said}")
+        except Exception as error:
+            broke = self.endpoint.failure(error)
+        message["content"] = [{"type": kind, kind: "".join(pieces)} for kind, pieces in blocks]
+        response = self.read(message, **known)
+        return replace(response, failure=broke) if broke and not response.stop_reason else response
+
+
+def _add(
+    event: dict[str, Any], message: dict[str, Any], blocks: list[tuple[str, list[str]]]
+) -> None:
+    match event.get("type"):
+        case "content_block_delta":
+            kind, pieces = blocks[event["index"]]
+            pieces.append(event["delta"].get(kind, ""))
+        case "content_block_start":
+            kind = event["content_block"]["type"]
+            blocks.append((kind, [event["content_block"].get(kind, "")]))
+        case "message_start":
+            message |= event["message"]
+        case "message_delta":
+            # Counts are cumulative, and a null one is unchanged.
+            message["usage"] |= {name: n for name, n in event["usage"].items() if n is not None}
+            message |= event["delta"]
 
 
 def _usage(usage: dict[str, Any]) -> Usage:

@@ -15,7 +15,7 @@ import orjson
 from tiebreak.providers.failures import ApiError, scrub
 from tiebreak.providers.transport import LeanClient, is_loopback
 from tiebreak.review.calls import Allowance, Failure, FailureKind, Meter, Request, Response
-from tiebreak.settings import Credentials, required_variable
+from tiebreak.settings import Credentials, provider_variables, required_variable
 
 _OWN_URLS = {
     "anthropic": "https://api.anthropic.com",
@@ -51,12 +51,15 @@ class Endpoint:
         self.provider = provider
         self._key = credentials.api_key
         self._url = _checked_url(provider, credentials)
+        self._base = str(self._url).rstrip("/")
         self._on_loopback = is_loopback(self._url.host)
         self._host = self._url.netloc.decode()
         own_openai = provider == "openai" and not credentials.base_url
         try:
             http = LeanClient(self._url, _HEADERS + _OPENAI_ACCOUNT_HEADERS * own_openai)
             self._sdk = _sdk_client(provider, self._key or "none", self._url, http)
+            # This forks `uname` until one caller has finished it, so not in 1,000 calls at once.
+            self._sdk.platform_headers()
         except Exception as error:
             message = f"the client for {self._host} cannot start: {self.quote(repr(error))}"
             raise CallFailedError(FailureKind.UNAVAILABLE, message) from None
@@ -81,8 +84,13 @@ class Endpoint:
                 FailureKind.REJECTED, f"cannot be sent as JSON: {error}"
             ) from None
         options = {"timeout": _timeouts(timeout)}
+        # Given only a path, the SDKs parse three URLs for every call.
         reply: httpx2.Response = self._sdk.post(
-            path, cast_to=httpx2.Response, content=content, options=options, stream=stream
+            self._base + path,
+            cast_to=httpx2.Response,
+            content=content,
+            options=options,
+            stream=stream,
         )
         return reply
 
@@ -157,11 +165,12 @@ def count(value: Any) -> int:
 
 def _checked_url(provider: str, credentials: Credentials) -> httpx2.URL:
     key = credentials.api_key
+    key_variable, url_variable = provider_variables(provider)
     if not (credentials.base_url if provider == "local" else key):
         message = f"{required_variable(provider)} is not set where the workers run."
         raise CallFailedError(FailureKind.BAD_KEY, message)
     if key and not re.fullmatch(r"[!-~]+", key):
-        message = f"{provider.upper()}_API_KEY holds a space or a stray character. Copy it again."
+        message = f"{key_variable} holds a space or a stray character. Copy it again."
         raise CallFailedError(FailureKind.BAD_KEY, message)
     with suppress(httpx2.InvalidURL):
         url = httpx2.URL(credentials.base_url or _OWN_URLS[provider])
@@ -170,7 +179,7 @@ def _checked_url(provider: str, credentials: Credentials) -> httpx2.URL:
             return url.copy_with(path="/v1") if provider == "local" and url.path == "/" else url
     raise CallFailedError(
         FailureKind.BAD_KEY,
-        f"{provider.upper()}_BASE_URL must start with http:// or https://, and hold no password.",
+        f"{url_variable} must start with http:// or https://, and hold no password.",
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tiebreak.review.calls import Failure, FailureKind
+from tiebreak.settings import provider_variables
 
 CUT_OFF = Failure(FailureKind.CUT_OFF, "the reply was cut off at its token limit")
 
@@ -19,7 +20,7 @@ _TOO_LARGE = re.compile(
     r"|input token count|string_above_max_length",
     re.IGNORECASE,
 )
-_REFUSED = re.compile(r"invalid_prompt|content_filter|content_policy|_policy\b", re.IGNORECASE)
+_REFUSED = re.compile(r"invalid_prompt|content[ _]filter|_policy\b", re.IGNORECASE)
 _BAD_MODEL = re.compile(
     r"thinking|effort|output_config|response_format|schema|structured output|data retention"
     r"|max_(completion_)?tokens|model_not_found|invalid model|model name|model:",
@@ -88,9 +89,10 @@ class ApiError:
         return next(matches, FailureKind.REJECTED)
 
     def advice(self, provider: str) -> str:
+        key, url = provider_variables(provider)
         match self.kind:
             case FailureKind.BAD_KEY:
-                return f"Check {provider.upper()}_API_KEY."
+                return f"Check {key}."
             case FailureKind.NO_CREDIT:
                 return "Add credit, or raise the account's spending limit."
             case FailureKind.TOO_LARGE:
@@ -98,7 +100,7 @@ class ApiError:
             case FailureKind.BAD_MODEL if self.status in (400, 422):
                 return "Change the setting that it names, or choose another --model."
             case FailureKind.BAD_MODEL:
-                return f"Check the model's name, and {provider.upper()}_BASE_URL if it is set."
+                return f"Check the model's name, and {url} if it is set."
         return ""
 
 

@@ -1,5 +1,6 @@
 """The way to every provider: a request in, and one attempt's response out."""
 
+import threading
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ class Gateway:
     def __init__(self, credentials: Mapping[str, Credentials]) -> None:
         self._credentials = credentials
         self._apis: dict[str, Claude | Chat] = {}
+        self._starting = threading.Lock()
 
     def call(self, request: Request) -> Response:
         """Makes one attempt. Whatever a provider or the network does comes back as a failure.
@@ -39,13 +41,19 @@ class Gateway:
             self._apis.popitem()[1].endpoint.close()
 
     def _api(self, provider: str) -> "Claude | Chat":
-        if api := self._apis.get(provider):
-            return api
-        credentials = self._credentials.get(provider, Credentials())
-        if provider == "anthropic":
-            from tiebreak.providers.claude import Claude
+        if provider not in self._apis:
+            with self._starting:
+                if provider not in self._apis:
+                    credentials = self._credentials.get(provider, Credentials())
+                    self._apis[provider] = _start(provider, credentials)
+        return self._apis[provider]
 
-            return self._apis.setdefault(provider, Claude(credentials))
-        from tiebreak.providers.chat import Chat
 
-        return self._apis.setdefault(provider, Chat(provider, credentials))
+def _start(provider: str, credentials: Credentials) -> "Claude | Chat":
+    if provider == "anthropic":
+        from tiebreak.providers.claude import Claude
+
+        return Claude(credentials)
+    from tiebreak.providers.chat import Chat
+
+    return Chat(provider, credentials)

@@ -1,30 +1,22 @@
 """The HTTP client under both SDKs, at a cost a call that does not grow with calls in flight."""
 
-import socket
-import ssl
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import Any, cast
 from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 
+from tiebreak.providers.connection import SOCKET_OPTIONS, Connection, shared_tls
+
 # Below the five seconds after which many servers hang up, so that no request races their close.
 _IDLE_SECONDS = 4.0
-_ONE_CONNECTION = httpx2.Limits(max_connections=1, keepalive_expiry=_IDLE_SECONDS)
-# A call is silent for minutes while the model thinks, and routers forget silent connections.
-_KEEP_ALIVE = [
-    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
-    *(
-        (socket.IPPROTO_TCP, getattr(socket, option), 60)
-        for option in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL")
-        if hasattr(socket, option)
-    ),
-]
+
+_parsed = lru_cache(maxsize=64)(httpx2.URL)
 
 
 def is_loopback(host: str) -> bool:
@@ -33,11 +25,6 @@ def is_loopback(host: str) -> bool:
     except ValueError:
         return host == "localhost"
     return address.is_loopback or address.is_unspecified
-
-
-@cache
-def _shared_tls() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
 
 
 def _proxy_for(url: httpx2.URL) -> str | None:
@@ -62,11 +49,12 @@ class _Body(httpx2.SyncByteStream):
 
 
 class Lanes(httpx2.BaseTransport):
-    """A stack of one-connection pools: httpcore scans its whole pool twice for every request."""
+    """A stack of connections. httpcore would scan its whole pool twice for every request."""
 
     def __init__(self, url: httpx2.URL) -> None:
+        self._url = url
         self._proxy = _proxy_for(url)
-        self._idle: deque[tuple[float, httpx2.HTTPTransport]] = deque()
+        self._idle: deque[tuple[float, httpx2.BaseTransport]] = deque()
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
         lane = self._take()
@@ -83,17 +71,20 @@ class Lanes(httpx2.BaseTransport):
         while self._idle:
             self._idle.pop()[1].close()
 
-    def _take(self) -> httpx2.HTTPTransport:
+    def _take(self) -> httpx2.BaseTransport:
         with suppress(IndexError):
             while self._idle[0][0] < time.monotonic() - _IDLE_SECONDS:
                 self._idle.popleft()[1].close()
             return self._idle.pop()[1]
-        return httpx2.HTTPTransport(
-            verify=_shared_tls(),
-            limits=_ONE_CONNECTION,
-            proxy=self._proxy,
-            socket_options=_KEEP_ALIVE,
-        )
+        if not self._proxy:
+            return Connection(self._url)
+        try:
+            return httpx2.HTTPTransport(
+                shared_tls(), proxy=self._proxy, socket_options=SOCKET_OPTIONS
+            )
+        except (ImportError, OSError, ValueError, httpx2.InvalidURL):
+            # The cause would quote the proxy's URL, which may hold a password.
+            raise httpx2.ProxyError("the proxy in HTTPS_PROXY or ALL_PROXY is not usable") from None
 
 
 class LeanClient(httpx2.Client):
@@ -104,21 +95,19 @@ class LeanClient(httpx2.Client):
 
     def __init__(self, url: httpx2.URL, headers: Collection[str]) -> None:
         self._lanes = Lanes(url)
-        self._allowed = {name.encode() for name in headers}
+        self._allowed = frozenset(headers)
         super().__init__(transport=self._lanes, trust_env=False)
 
     def build_request(self, method: str, url: httpx2.URL | str, **given: Any) -> httpx2.Request:
+        headers = given["headers"]
+        pairs = headers.multi_items() if isinstance(headers, httpx2.Headers) else headers
         return httpx2.Request(
             method,
-            url,
+            _parsed(url) if isinstance(url, str) else url,
             params=given.get("params"),
-            headers=[
-                pair
-                for pair in httpx2.Headers(given["headers"]).raw
-                if pair[0].lower() in self._allowed
-            ],
+            headers=[pair for pair in pairs if pair[0] in self._allowed],
             content=given.get("content"),
-            extensions={"timeout": httpx2.Timeout(given["timeout"]).as_dict()},
+            extensions={"timeout": given["timeout"].as_dict()},
         )
 
     def send(self, request: httpx2.Request, *, stream: bool = False, **_: Any) -> httpx2.Response:

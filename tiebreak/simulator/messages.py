@@ -1,7 +1,9 @@
 """Anthropic's Messages protocol: which requests it takes, and how it words replies."""
 
+import math
+import time
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -125,11 +127,16 @@ def headers(buckets: Mapping[Meter, Bucket], number: int) -> dict[str, str]:
     fields = {"request-id": f"req_simulated_{number}"}
     for meter, bucket in buckets.items():
         name = f"anthropic-ratelimit-{meter.replace('_', '-')}"
-        full_at = datetime.now(UTC) + timedelta(seconds=bucket.wait_for(bucket.capacity))
+        full_at = math.ceil(time.time() + bucket.wait_for(bucket.capacity))
         fields[f"{name}-limit"] = str(bucket.per_minute)
         fields[f"{name}-remaining"] = str(bucket.remaining)
-        fields[f"{name}-reset"] = full_at.isoformat(timespec="seconds").replace("+00:00", "Z")
+        fields[f"{name}-reset"] = _rfc_3339(full_at)
     return fields
+
+
+@lru_cache(maxsize=256)
+def _rfc_3339(seconds: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
 
 
 def stream(message: dict[str, Any], fault: str | None) -> bytes:

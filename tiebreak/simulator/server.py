@@ -6,7 +6,7 @@ import threading
 from dataclasses import dataclass
 from typing import Self
 
-from tiebreak.settings import Credentials
+from tiebreak.settings import Credentials, provider_variables
 from tiebreak.simulator.batches import Batch
 from tiebreak.simulator.exchange import Entry
 from tiebreak.simulator.options import Options, credentials_for
@@ -70,10 +70,10 @@ class Simulator(Options):
 
     def environment(self) -> dict[str, str]:
         """The variables that point every provider here."""
-        variables = {}
+        variables: dict[str, str] = {}
         for provider, credentials in self.credentials().items():
-            variables[f"{provider.upper()}_API_KEY"] = self.api_key
-            variables[f"{provider.upper()}_BASE_URL"] = str(credentials.base_url)
+            key, url = provider_variables(provider)
+            variables |= {key: self.api_key, url: str(credentials.base_url)}
         return variables
 
     def _run(self, listener: socket.socket) -> None:
