@@ -71,6 +71,10 @@ class Rig:
     def dispatcher(self, **variables: str) -> Child:
         return self._start(["dispatcher"], variables)
 
+    def running(self, kind: str) -> list[Child]:
+        """The live workers, or dispatchers."""
+        return [c for c in self._children if f".{kind}" in str(c.args) and c.poll() is None]
+
     def wait_for_slots(self, slots: int) -> None:
         eventually(lambda: sum(p.slots for p in liveness.live_processes(self.database)) >= slots)
 

@@ -102,8 +102,8 @@ def create(database: Database, job: NewJob, rows: Iterable[ItemRow]) -> str:
     return job.id
 
 
-def unfinished_twin(database: Database, digest: str) -> str | None:
-    twins = select(jobs.c.id).where(jobs.c.digest == digest, jobs.c.finished_at.is_(None))
+def twin(database: Database, digest: str, states: tuple[str, ...]) -> str | None:
+    twins = select(jobs.c.id).where(jobs.c.digest == digest, jobs.c.state.in_(states))
     rows = database.rows(twins.order_by(jobs.c.created_at.desc()).limit(1))
     return rows[0].id if rows else None
 

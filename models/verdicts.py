@@ -86,13 +86,23 @@ SELECT v.* FROM unnest(%(positions)s::int[]) WITH ORDINALITY p (position, rank),
 
 
 def page(
-    database: Database, job: str, wanted: VerdictFilter, *, after: int, limit: int
+    database: Database,
+    job: str,
+    wanted: VerdictFilter,
+    *,
+    after: int,
+    before: int | None,
+    limit: int,
 ) -> list[VerdictRow]:
-    """The next rows in input order. `after` is the last position already seen."""
+    """In input order, the first rows after one position, or the last ones before another."""
     query = _pending(job, wanted) if wanted.status == "pending" else _judged(job, wanted)
     position = query.selected_columns[0]
-    found = database.rows(query.where(position > after).order_by(position).limit(limit))
-    return rows_at(database, job, [row.position for row in found])
+    query = query.where(position > after).limit(limit)
+    if before is None:
+        query = query.order_by(position)
+    else:
+        query = query.where(position < before).order_by(position.desc())
+    return rows_at(database, job, sorted(row.position for row in database.rows(query)))
 
 
 def rows_at(database: Database, job: str, positions: list[int]) -> list[VerdictRow]:

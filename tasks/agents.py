@@ -10,7 +10,7 @@ from tiebreak.engine.calling import Caller, DuplicateError, LeavingError
 from tiebreak.engine.comparing import Comparer
 from tiebreak.models.progress import Dispatch
 from tiebreak.review.calls import Task
-from tiebreak.tasks.chords import CeleryQueue
+from tiebreak.tasks.chords import COMPARE, CeleryQueue, task_name
 
 
 def register_tasks(app: Celery, caller: Caller, comparer: Comparer) -> None:
@@ -33,5 +33,5 @@ def register_tasks(app: Celery, caller: Caller, comparer: Comparer) -> None:
         queue.send_calls(job, comparer.run(job, item))
 
     for task in get_args(Task):
-        app.task(agent_for(task), name=f"tiebreak.{task}", shared=False, typing=False)
-    app.task(compare, name="tiebreak.compare", shared=False, typing=False)
+        app.task(agent_for(task), name=task_name(task), shared=False, typing=False)
+    app.task(compare, name=COMPARE, shared=False, typing=False)

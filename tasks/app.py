@@ -8,7 +8,7 @@ _BACKEND = "tiebreak.tasks.backend:ChordBackend"
 _CHORD_SECONDS = 3 * 3600
 
 
-def create_app(redis_url: str, *, connections: int = 100) -> Celery:
+def create_app(redis_url: str) -> Celery:
     app = Celery("tiebreak", set_as_current=True, fixups=[])
     app.set_default()
     app.conf.update(
@@ -16,16 +16,18 @@ def create_app(redis_url: str, *, connections: int = 100) -> Celery:
         broker_url=redis_url.replace("unix://", "redis+socket://", 1),
         result_backend=f"{_BACKEND}+{redis_url.replace('unix://', 'socket://', 1)}",
         task_default_queue=QUEUE,
-        # Early acks: with late ones, a Redis restart runs tasks twice or stalls the worker.
+        # With late acks, a Redis restart runs tasks twice or stalls the worker.
         task_acks_late=False,
-        worker_prefetch_multiplier=1,
         task_ignore_result=True,
         result_expires=_CHORD_SECONDS,
         result_backend_thread_safe=True,
-        redis_max_connections=connections,
         redis_socket_timeout=10,
         redis_socket_connect_timeout=2,
-        broker_transport_options={"socket_timeout": 10, "socket_connect_timeout": 2},
+        broker_transport_options={
+            "socket_timeout": 10,
+            "socket_connect_timeout": 2,
+            "priority_steps": [0],
+        },
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         # Recovery sends a lost message again, so no publisher waits for Redis.

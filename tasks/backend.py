@@ -1,20 +1,62 @@
-"""The result backend, which is only there to count chords."""
+"""The result backend, which is only there to join chords.
 
+Celery's own join takes seven round trips a chord, to pass results on and to call back exactly
+once. Our callback reads Postgres and is safe to repeat, so counting members is enough, and every
+chord that a worker has just touched is counted in one round trip.
+"""
+
+from functools import cached_property
 from typing import Any
 
 from celery.backends.redis import RedisBackend
 
+from tiebreak.engine.grouping import Grouper
+from tiebreak.tasks.chords import publishing
+
+# A set, so that a message delivered twice counts once.
+_JOIN = """
+local complete = {}
+for index, chord in ipairs(KEYS) do
+  redis.call('SADD', chord, ARGV[2 * index])
+  if redis.call('SCARD', chord) == tonumber(ARGV[2 * index + 1]) then
+    redis.call('DEL', chord)
+    table.insert(complete, index - 1)
+  else
+    redis.call('EXPIRE', chord, ARGV[1])
+  end
+end
+return complete"""
+
 
 class ChordBackend(RedisBackend):  # type: ignore[misc]
-    """Nobody waits on a result, so it does not subscribe to them. Each subscription would leak."""
+    def on_chord_part_return(self, request: Any, state: str, result: object, **_: object) -> None:
+        self._joins.submit(request.kwargs["job"], request)
 
-    def on_task_call(self, producer: Any, task_id: str) -> None:
+    def set_chord_size(self, group_id: str, chord_size: int) -> None:
+        """Each member carries the size, in its callback's options."""
+
+    def apply_chord(self, *_: object, **__: object) -> None:
+        """Nothing is stored until a member returns."""
+
+    # Nobody waits on a result, and each subscription to one would leak.
+    def on_task_call(self, producer: object, task_id: str) -> None:
         pass
 
-    def add_pending_result(
-        self, result: Any, weak: bool = False, start_drainer: bool = True
-    ) -> Any:
+    def add_pending_result(self, result: object, *_: object, **__: object) -> object:
         return result
 
-    def remove_pending_result(self, result: Any) -> Any:
+    def remove_pending_result(self, result: object) -> object:
         return result
+
+    @cached_property
+    def _joins(self) -> Grouper[Any, None]:
+        return Grouper(self._join)
+
+    def _join(self, job: str, members: list[Any]) -> list[None]:
+        keys = [f"tiebreak:chord:{member.group}" for member in members]
+        counts = [n for m in members for n in (m.group_index, m.chord["options"]["chord_size"])]
+        with publishing(self.app, job) as producer:
+            for index in self.client.eval(_JOIN, len(keys), *keys, self.expires, *counts):
+                callback = members[index].chord
+                self.app.send_task(callback["task"], kwargs=callback["kwargs"], producer=producer)
+        return [None] * len(members)

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import structlog
-from celery import Celery, chord
+from celery import Celery, group
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
@@ -14,33 +15,42 @@ from tiebreak.tasks.app import QUEUE
 
 log = structlog.get_logger()
 
+COMPARE = "tiebreak.compare"
+
+
+def task_name(task: str) -> str:
+    return f"tiebreak.{task}"
+
 
 class CeleryQueue:
     def __init__(self, app: Celery) -> None:
         self._app = app
 
     def send_calls(self, job: str, dispatches: list[Dispatch]) -> None:
+        """An item's calls go out as a group, in a chord whose callback compares them."""
+        if not dispatches:
+            return
         by_item = defaultdict(list)
         for dispatch in dispatches:
             by_item[dispatch.position].append(dispatch)
-        with _tolerating_outage(job):
+        with publishing(self._app, job) as producer:
             for item, calls in by_item.items():
-                header = [
-                    self._app.signature(
-                        f"tiebreak.{c.task}",
-                        kwargs={"job": job, "item": item, "role": c.role, "call": c.call},
-                    )
-                    for c in calls
-                ]
-                body = self._app.signature(
-                    "tiebreak.compare", kwargs={"job": job, "item": item}, immutable=True
+                ids = {"job": job, "item": item}
+                header = group(
+                    [
+                        self._signature(task_name(c.task), ids, role=c.role, call=c.call)
+                        for c in calls
+                    ],
+                    app=self._app,
                 )
-                chord(header, body, app=self._app).apply_async()
+                callback = self._signature(COMPARE, ids).set(chord_size=len(calls))
+                header.freeze(chord=callback)
+                header.apply_async(producer=producer)
 
     def send_comparisons(self, job: str, positions: list[int]) -> None:
-        with _tolerating_outage(job):
+        with publishing(self._app, job) as producer:
             for item in positions:
-                self._app.send_task("tiebreak.compare", kwargs={"job": job, "item": item})
+                self._app.send_task(COMPARE, kwargs={"job": job, "item": item}, producer=producer)
 
     def backlog(self) -> int | None:
         try:
@@ -48,10 +58,15 @@ class CeleryQueue:
         except RedisError:
             return None
 
+    def _signature(self, name: str, ids: dict[str, Any], **more: object) -> Any:
+        return self._app.signature(name, kwargs=ids | more, immutable=True)
+
 
 @contextmanager
-def _tolerating_outage(job: str) -> Iterator[None]:
+def publishing(app: Celery, job: str) -> Iterator[Any]:
+    """A producer whose messages leave in one round trip or, if Redis is away, not at all."""
     try:
-        yield
+        with app.producer_or_acquire() as producer, producer.batch():
+            yield producer
     except (OperationalError, RedisError) as error:
         log.warning("messages were not sent", job=job, cause=type(error).__name__)

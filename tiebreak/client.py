@@ -69,7 +69,12 @@ class Client:
 
     def unfinished(self, plan: Plan) -> Job | None:
         """The running or paused job with the same items and settings, if there is one."""
-        twin = jobs.unfinished_twin(self.services.database(), plan.digest)
+        twin = jobs.twin(self.services.database(), plan.digest, ("running", "paused"))
+        return self.job(twin) if twin else None
+
+    def twin(self, plan: Plan) -> Job | None:
+        """As `unfinished`, but the job may also be done."""
+        twin = jobs.twin(self.services.database(), plan.digest, ("running", "paused", "done"))
         return self.job(twin) if twin else None
 
     def job(self, job_id: str) -> Job:

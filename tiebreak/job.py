@@ -81,16 +81,23 @@ class Job:
         return summary
 
     def page(
-        self, *, after: int = 0, limit: int = 50, **filters: Unpack[Filters]
+        self,
+        *,
+        after: int = 0,
+        before: int | None = None,
+        limit: int = 50,
+        **filters: Unpack[Filters],
     ) -> list[VerdictRow]:
-        """Verdicts in input order, after the row whose `position` is given."""
+        """Verdicts in input order, after or just before the row whose `position` is given."""
         wanted = parse(VerdictFilter, filters)
         names = [field.name for field in self.settings.fields]
         if wanted.field and wanted.field not in names:
             raise InputError(f"This job's fields are: {', '.join(names)}.")
         if not self.settings.has_named_fields:
             wanted = wanted.model_copy(update={"field": None})
-        return verdicts.page(self._database, self.id, wanted, after=after, limit=limit)
+        return verdicts.page(
+            self._database, self.id, wanted, after=after, before=before, limit=limit
+        )
 
     def verdicts(self, **filters: Unpack[Filters]) -> Iterator[VerdictRow]:
         """Every matching verdict in input order, streamed."""

@@ -99,11 +99,16 @@ _FOR_QUESTIONS = ("fields", *_PLAIN_FIELD)
 _FOR_OUTPUTS = ("critics", "always_adjudicate")
 
 
+def merged_options(**options: Unpack[Options]) -> dict[str, Any]:
+    """The options that were given, on top of their config file's."""
+    given = {key: value for key, value in options.items() if value is not None}
+    config = given.pop("config", None)
+    return _merge(_read_config(Path(str(config))) if config else {}, given)
+
+
 class JobOptions:
     def __init__(self, **options: Unpack[Options]) -> None:
-        given = {key: value for key, value in options.items() if value is not None}
-        config = given.pop("config", None)
-        values = _merge(_read_config(Path(str(config))) if config else {}, given)
+        values = merged_options(**options)
         if unknown := sorted(values.keys() - (Options.__annotations__.keys() - {"config"})):
             close = get_close_matches(unknown[0], Options.__annotations__, 1)
             hint = f" Did you mean {close[0]!r}?" if close and close != unknown[:1] else ""
@@ -124,7 +129,7 @@ class JobOptions:
         """What the options say the items are, if they say."""
         if strategy := self._values.get("strategy"):
             return "output" if strategy in AUDITING_STRATEGIES else "question"
-        if any(self._values.get(key) for key in _FOR_QUESTIONS):
+        if self.submission.replay or any(self._values.get(key) for key in _FOR_QUESTIONS):
             return "question"
         return "output" if any(self._values.get(key) for key in _FOR_OUTPUTS) else None
 

@@ -61,6 +61,9 @@ class OwnServers:
                 variable = required_variable(provider)
                 raise InputError(f"No {kind} has {variable}. Set it there and restart the {kind}.")
 
+    def require_keys(self, settings: JobSettings) -> None:
+        """Only the workers need them, and `prepare` asks those."""
+
     def keep_working(self, settings: JobSettings) -> None:
         """A deployment's processes are its operator's to start."""
 
@@ -101,8 +104,8 @@ class LocalServices:
 
     def prepare(self, settings: JobSettings, job: str | None = None) -> None:
         """Make sure that a job with these settings can run, on this environment's keys."""
+        self.require_keys(settings)
         if settings.mode == "live":
-            self._require_keys(settings)
             self._hand_over(sorted(settings.providers), job)
         self._hold("work")
 
@@ -112,8 +115,8 @@ class LocalServices:
             with _stack_errors():
                 hold.check()
             return
-        if settings.mode == "live" and not liveness.live_processes(self.database()):
-            self._require_keys(settings)
+        if not liveness.live_processes(self.database()):
+            self.require_keys(settings)
         self._hold("work")
 
     def up(self) -> Addresses:
@@ -141,8 +144,8 @@ class LocalServices:
                 ended.release()
             self._holds[level] = self._stack.acquire(level)
 
-    def _require_keys(self, settings: JobSettings) -> None:
-        if missing := sorted(settings.providers - self.keys()):
+    def require_keys(self, settings: JobSettings) -> None:
+        if settings.mode == "live" and (missing := sorted(settings.providers - self.keys())):
             variables = " and ".join(map(required_variable, missing))
             raise InputError(f"Set {variables}, or add --simulate to try this without a key.")
 

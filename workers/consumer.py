@@ -8,6 +8,7 @@ import warnings
 import structlog
 from celery import signals
 from celery.exceptions import SecurityWarning
+from celery.worker.state import reserved_requests
 
 from tiebreak.engine.calling import Caller
 from tiebreak.engine.comparing import Comparer
@@ -38,7 +39,10 @@ def main() -> None:
         heartbeat = Heartbeat(database_url, process, arguments.health_file)
         routes = Routes(Gateway, credentials)
         caller = Caller(database, Limiter(redis_url, credentials), routes, heartbeat)
-        app = create_app(redis_url, connections=pool_size + 10)
+        app = create_app(redis_url)
+        app.conf.broker_transport = "tiebreak.tasks.transport:Transport"
+        app.conf.broker_transport_options["free_slots"] = lambda: pool_size - len(reserved_requests)
+        app.events.dispatcher_cls = "tiebreak.tasks.events:GatheringDispatcher"
         register_tasks(app, caller, Comparer(database))
 
         def on_ready(**_: object) -> None:

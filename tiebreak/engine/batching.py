@@ -66,9 +66,8 @@ class Batcher:
                 batches.confirm(self._database, batch, created)
                 log.info("created a batch", job=job, batch=created, calls=len(ours))
                 return
-            # After a 5xx or a broken connection the batch may exist. `watch` looks for it.
-            if created.kind.may_be_billed or created.kind is FailureKind.UNAVAILABLE:
-                return
+            if created.kind.may_be_billed:
+                return  # The batch may exist. `watch` looks for it.
             self._record(spec, [(claim, Response(failure=created)) for claim in ours])
         batches.close(self._database, batch)
 

@@ -186,6 +186,10 @@ class JobSettings(Frozen):
             role = self.role(name)
             if role.max_tokens and (role.thinking_budget or 0) >= role.max_tokens:
                 raise ValueError("max_tokens must be larger than thinking_budget, which it holds")
+            if role.thinking_budget and split_model(self.model_for(name))[0] != "anthropic":
+                raise ValueError(
+                    f"only Claude takes a thinking budget: give {name} an effort instead"
+                )
         if self.batch and self.providers != {"anthropic"}:
             raise ValueError("batch works with Claude models only")
         if self.mode == "replayed" and (self.kind == "output" or self.has_named_fields):

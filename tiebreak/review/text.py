@@ -16,7 +16,7 @@ def delimit(label: str, text: str) -> str:
 
 def holds_quote(source: str, quote: str) -> bool:
     """Whether the quote is in the source, apart from spacing and the style of quotes and dashes."""
-    return quote in source or _plain(quote) in _plain(source)
+    return quote in source or plain_text(quote) in plain_text(source)
 
 
 def storable(text: str) -> str:
@@ -24,5 +24,6 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text)
 
 
-def _plain(text: str) -> str:
+def plain_text(text: str) -> str:
+    """The form in which quotes are compared."""
     return " ".join(unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY).split())

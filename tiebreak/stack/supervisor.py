@@ -20,6 +20,9 @@ from tiebreak.stack.process import Process, trim_log, wait_until, without_secret
 from tiebreak.stack.servers import Server, Servers
 
 TICK_SECONDS = 0.25
+# Such as psql on the URL that `tiebreak db` printed.
+_HAS_SESSIONS = """SELECT count(*) FROM pg_stat_activity
+WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()"""
 
 
 class Supervisor:
@@ -169,6 +172,9 @@ class Supervisor:
         if self.crew.members or self.variables is not None:
             return False
         if not (self.closing or self._has_lingered("database")):
+            return False
+        if not self.closing and self.servers.ask(_HAS_SESSIONS):
+            self.needed_at["database"] = time.monotonic()
             return False
         # A command that arrives from here on waits for this lock, then starts a new stack.
         gate = locked(self.home.holds["database"], fcntl.LOCK_EX | fcntl.LOCK_NB)

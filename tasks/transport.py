@@ -1,0 +1,35 @@
+"""Kombu's Redis transport, less the bookkeeping that Postgres makes needless."""
+
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+from kombu.transport import redis
+
+from tiebreak.tasks.app import QUEUE
+
+_MOST_A_READ = 64
+
+
+class Channel(redis.Channel):  # type: ignore[misc]
+    def basic_ack(self, delivery_tag: str, multiple: bool = False) -> None:
+        """Delivery is the acknowledgement. Recovery replaces what a dead worker had taken."""
+
+    def basic_reject(self, delivery_tag: str, requeue: bool = False) -> None:
+        """There is nothing to put back."""
+
+    def basic_consume(self, queue: str, no_ack: bool, *args: Any, **kwargs: Any) -> Any:
+        return super().basic_consume(queue, True, *args, **kwargs)
+
+    def _brpop_read(self, **options: Any) -> Any:
+        """After each blocking read, take what else there is room for in one round trip."""
+        delivered = super()._brpop_read(**options)
+        free_slots: Callable[[], int] = self.connection.client.transport_options["free_slots"]
+        if (room := min(_MOST_A_READ, free_slots())) > 0:
+            for message in self.client.rpop(QUEUE, room) or ():
+                self.connection._deliver(orjson.loads(message), QUEUE)
+        return delivered
+
+
+class Transport(redis.Transport):  # type: ignore[misc]
+    Channel = Channel
