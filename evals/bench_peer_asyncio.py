@@ -17,8 +17,9 @@ async def ask_all(url: str, request: dict[str, Any], prompts: list[str]) -> list
         async def ask(prompt: str) -> Any:
             async with slots:
                 turns: Any = [{"role": "user", "content": prompt}]
-                message = await client.messages.create(messages=turns, **request)
-            return json.loads(message.content[-1].text)
+                reply = await client.messages.with_raw_response.create(messages=turns, **request)
+                message: Any = await reply.json()
+            return json.loads(message["content"][-1]["text"])
 
         return await asyncio.gather(*map(ask, prompts))
 

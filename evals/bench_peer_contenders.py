@@ -6,7 +6,6 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -27,6 +26,9 @@ LATENCY = 0.5
 # Two solvers, and a resolver for the fifth of items on which the simulator's solvers differ.
 _CALLS_AN_ITEM = 2.21
 _TIEBREAK = (sys.executable, "-P", "-m", "tiebreak")
+_SDK = "anthropic[aiohttp]==2.25.0"
+# Holds the peers' own dependencies still too.
+_INSTALL = ("pip", "install", "--compile-bytecode", "--exclude-newer", "2027-01-02T00:00:00Z")
 _SITE_PACKAGES = f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
 
 
@@ -41,6 +43,8 @@ class Tiebreak:
         items = round(calls / _CALLS_AN_ITEM)
         with _arena() as (folder, simulator, provider):
             variables = clean_variables() | provider | {"TIEBREAK_HOME": str(folder / "home")}
+            # The peers are installed compiled, so the warm-up must be able to compile us.
+            variables.pop("PYTHONDONTWRITEBYTECODE", None)
             rows = (json.dumps({"question": _question(number)}) + "\n" for number in range(items))
             (folder / "items.jsonl").write_text("".join(rows))
             try:
@@ -89,7 +93,7 @@ class Peer:
 
     def _install(self) -> Path:
         environment = user_cache_path("tiebreak-peers", ensure_exists=True) / self.name
-        stamp, wanted = environment / "installed", repr((sys.version, self.requirements))
+        stamp, wanted = environment / "installed", repr((sys.version, _INSTALL, self.requirements))
         if stamp.exists() and stamp.read_text() == wanted:
             return environment
         if not (uv := shutil.which("uv")):
@@ -97,7 +101,7 @@ class Peer:
         print(f"Installing {self.name} in {environment}", file=sys.stderr)
         for arguments in (
             ["venv", "--clear", "--python", sys.executable, self.name],
-            ["pip", "install", "--compile-bytecode", "--python", self.name, *self.requirements],
+            [*_INSTALL, "--python", self.name, *self.requirements],
         ):
             execute([uv, *arguments], environment.parent, clean_variables())
         stamp.write_text(wanted)
@@ -118,19 +122,18 @@ CONTENDERS: dict[str, Contender] = {
     ),
     "inspect": Peer(
         "inspect",
-        ("inspect-ai==0.3.299", "anthropic[aiohttp]==2.25.0"),
-        "two calls a sample, no streaming, display, realtime log or scoring",
+        ("inspect-ai==0.3.299", _SDK),
+        "two calls a sample, aiohttp, no streaming, display, realtime log or scoring",
         "every sample's transcript and usage in a zipped log, written at the end.",
     ),
     "curator": Peer(
         "curator",
-        ("bespokelabs-curator==0.1.31", "litellm==1.83.7", "aiohttp==3.13.5", "datasets==3.6.0"),
-        "single calls with no join, its Anthropic backend, no rate limit or rich display",
+        ("bespokelabs-curator==0.1.31",),
+        "single calls with no join, its Anthropic backend, no rate limit, default display",
         "every request and reply, appended to JSONL files without a sync, then an Arrow table.",
         {
             "TELEMETRY_ENABLED": "false",
             "CURATOR_VIEWER": "false",
-            "CURATOR_DISABLE_RICH_DISPLAY": "1",
             "HF_HUB_OFFLINE": "1",
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -139,8 +142,8 @@ CONTENDERS: dict[str, Contender] = {
     ),
     "asyncio": Peer(
         "asyncio",
-        (f"anthropic[aiohttp]=={version('anthropic')}",),
-        "single calls with no join, asyncio.gather on the SDK's aiohttp client",
+        (_SDK,),
+        "single calls with no join, asyncio.gather on the SDK's aiohttp client, raw replies",
         "nothing.",
     ),
 }

@@ -38,11 +38,12 @@ def race(contenders: Mapping[str, Contender], calls: int, rounds: int) -> dict[s
     for number in range(1, rounds + 1):
         made = calls
         for name, contender in contenders.items():
-            # Chance decides how often solvers disagree, so peers match Tiebreak's latest count.
+            # Chance decides how often solvers disagree, so the peers match Tiebreak's count.
             run = contender.run(made if contender.makes_exact_calls else calls)
-            made = run.calls
+            if name == _BASELINE:
+                made = run.calls
             runs[name].append(run)
-            print(f"Run {number}, {name}: {made:,} calls in {run.seconds:.1f} s", file=sys.stderr)
+            print(f"{number}. {name}: {run.calls:,} calls in {run.seconds:.1f} s", file=sys.stderr)
     return runs
 
 
