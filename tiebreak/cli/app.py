@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tiebreak.cli import control, processes, quick, reading, running, stack
+from tiebreak.cli import control, evaluating, processes, quick, reading, running, stack
 from tiebreak.cli.terminal import show
 
 
@@ -18,7 +18,7 @@ def create_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_tiebreak)
-    for commands in (running, quick, reading, control, stack, processes):
+    for commands in (running, quick, reading, control, evaluating, stack, processes):
         commands.register(app)
     return app
 

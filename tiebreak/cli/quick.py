@@ -97,6 +97,10 @@ def _review(
     if as_json:
         show_json({"job": job.id, **row.to_json()})
     else:
-        show(*filter(None, [mode_notice(row.mode)]), *describe_verdict(row), describe_cost(row))
+        show(
+            *filter(None, [mode_notice(row.mode)]),
+            *describe_verdict(row, job.settings),
+            describe_cost(row),
+        )
     tell(summary.reason or f"See the whole trail with `tiebreak show {job.id} {row.item}`.")
     raise typer.Exit(FAILED if row.status in ("failed", "pending") else 0)

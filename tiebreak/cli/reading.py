@@ -118,11 +118,12 @@ def show_item(
     from tiebreak.reports.trail import describe_trail
 
     with open_client() as client:
-        trail = client.job(job_id).trail(item)
+        job = client.job(job_id)
+        trail = job.trail(item)
     if as_json:
         show_json(trail.to_json())
     else:
-        show_lines(describe_trail(trail))
+        show_lines(describe_trail(trail, job.settings))
 
 
 def show_summary(job: "Job", summary: "Summary", *remarks: str) -> None:

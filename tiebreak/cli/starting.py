@@ -57,7 +57,7 @@ def run_attended(
     client.services.require_keys(plan.settings)
     job = None
     try:
-        with _interrupted_by_sigterm():
+        with interrupted_by_sigterm():
             if job := client.unfinished(plan):
                 tell(f"Going on with job {job.id}, which has the same items and settings.")
                 job.resume(max_cost=plan.max_cost)
@@ -77,10 +77,13 @@ def run_attended(
 
 
 @contextmanager
-def _interrupted_by_sigterm() -> Iterator[None]:
+def interrupted_by_sigterm() -> Iterator[None]:
     """That is how CI systems and `timeout` stop a command."""
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+_interrupted_by_sigterm = interrupted_by_sigterm

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from rich.cells import cell_len, set_cell_size
 
 from tiebreak.models.verdicts import VerdictRow
+from tiebreak.reports.judging import explain
 from tiebreak.reports.wording import one_line
 from tiebreak.review.settings import JobSettings
 
@@ -42,7 +43,7 @@ def verdict_table(
         return table(header, map(_audited, rows), width)
     if settings.has_named_fields:
         header = ["item", "status", "field", "answer", "confidence", "decided by"]
-        return table(header, chain.from_iterable(map(_by_field, rows)), width)
+        return table(header, (line for row in rows for line in _by_field(row, settings)), width)
     header = ["item", "status", "answer", "confidence", "decided by", "question"]
     return table(header, map(_answered, rows), width)
 
@@ -66,11 +67,13 @@ def _answered(row: VerdictRow) -> list[str]:
     return [row.item, row.status, answer, *decision, _brief(row.question)]
 
 
-def _by_field(row: VerdictRow) -> Iterator[list[str]]:
+def _by_field(row: VerdictRow, settings: JobSettings) -> Iterator[list[str]]:
     lead = [row.item, row.status]
     if not row.fields:
         yield [*lead, "", _brief(row.error and f"({row.error})"), "", ""]
-    for name, field in row.fields.items():
+        return
+    for name in (each.name for each in settings.fields):
+        field = row.fields[name]
         decision = [_confidence(field["confidence"]), field["decided_by"] or ""]
         yield [*lead, name, _brief(field["answer"]), *decision]
         lead = ["", ""]
@@ -78,10 +81,5 @@ def _by_field(row: VerdictRow) -> Iterator[list[str]]:
 
 def _audited(row: VerdictRow) -> list[str]:
     result = ("passed" if row.passed else "not passed") if row.status == "decided" else row.status
-    issues = [
-        f"{issue['severity']} {issue['dimension']}: {issue['description']}"
-        for issue in row.confirmed_issues
-    ]
-    remarks = "; ".join([*issues, *([f"({row.error})"] if row.error else [])])
     score = "" if row.quality_score is None else str(row.quality_score)
-    return [row.item, result, score, row.decided_by or "", _brief(remarks)]
+    return [row.item, result, score, row.decided_by or "", _brief("; ".join(explain(row)))]

@@ -1,6 +1,6 @@
 """One item's story as text: what was asked, what each role said, and the verdict."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from textwrap import indent
 from typing import Any
 
@@ -9,11 +9,19 @@ from tiebreak.models.trails import CallTrail, Trail
 from tiebreak.models.verdicts import VerdictRow
 from tiebreak.reports.cells import as_text
 from tiebreak.reports.wording import label, mode_notice, one_line, spend
-from tiebreak.review.settings import PLAIN_FIELD
+from tiebreak.review.replies import MENTAL_MODEL
+from tiebreak.review.settings import PLAIN_FIELD, JobSettings
 from tiebreak.review.verdicts import Verdict
 
+# Postgres does not keep the order of a reply's members.
+_READING_ORDER = (
+    *("id", "flag", "description", "quote", "severity", "dimension", "reason"),
+    *(*MENTAL_MODEL, "rationale", "flags", "confirmed_issues", "dismissed_flags"),
+    *("score", "quality_score", "confidence"),
+)
 
-def describe_trail(trail: Trail) -> Iterator[str]:
+
+def describe_trail(trail: Trail, settings: JobSettings) -> Iterator[str]:
     row = trail.row
     yield f"Item {one_line(row.item)}"
     yield from filter(None, [mode_notice(row.mode)])
@@ -24,20 +32,33 @@ def describe_trail(trail: Trail) -> Iterator[str]:
         lines = (_entry(name, as_text(value)) for name, value in row.metadata.items())
         yield from _section("Other columns", *lines)
     rounds = len({call.round for call in trail.calls}) > 1
+    reports = {each["critic"]: each for past in trail.history for each in past.verdict.critics}
     for call in trail.calls:
+        reply = dict(call.reply or {})
+        # The verdict's copy of a critic's flags has the ids that the adjudicator cites.
+        if reply and (report := reports.get(call.role)) and report["flags"]:
+            reply["flags"] = report["flags"]
         title = call.role + f", round {call.round}" * rounds
-        yield from _section(f"{title} ({call.model}): {call.state}", *_call(call, row.mode))
+        yield from _section(
+            f"{title} ({call.model}): {call.state}",
+            *_reply(reply, settings),
+            *_call(call, row.mode),
+        )
     if compared := [each for past in trail.history[-1:] for each in past.verdict.comparisons]:
         yield from _section("Compared in code", *map(_comparison, compared))
     for past in trail.history[:-1]:
         when = f"{past.created_at.astimezone():%Y-%m-%d %H:%M}"
-        yield from _section(f"Earlier verdict, {when}", *describe_verdict(past.verdict, past.note))
-    yield from _section("Verdict", *describe_verdict(row, row.note), describe_cost(row))
+        yield from _section(
+            f"Earlier verdict, {when}", *describe_verdict(past.verdict, settings, past.note)
+        )
+    yield from _section("Verdict", *describe_verdict(row, settings, row.note), describe_cost(row))
 
 
-def describe_verdict(verdict: Verdict | VerdictRow, note: str | None = None) -> Iterator[str]:
+def describe_verdict(
+    verdict: Verdict | VerdictRow, settings: JobSettings, note: str | None = None
+) -> Iterator[str]:
     if verdict.fields:
-        yield from _answers(verdict.fields)
+        yield from _answers(verdict.fields, settings)
     elif verdict.answer is not None:
         yield _entry("answer", verdict.answer + _confidence(verdict.confidence))
     if verdict.passed is not None:
@@ -76,23 +97,29 @@ def _confidence(confidence: float | None) -> str:
     return "" if confidence is None else f" (confidence {confidence:.2f})"
 
 
-def _answers(answers: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
-    for name, given in answers.items():
+def _answers(answers: Mapping[str, Mapping[str, Any]], settings: JobSettings) -> Iterator[str]:
+    for name, given in _ordered(answers, [field.name for field in settings.fields]):
         text = given["answer"] + _confidence(given["confidence"])
         if name != PLAIN_FIELD and given.get("decided_by"):
             text += f", by {given['decided_by']}"
         yield _entry(name, text + (f'\n"{given["quote"]}"' if given.get("quote") else ""))
 
 
-def _call(call: CallTrail, mode: str) -> Iterator[str]:
-    reply = dict(call.reply or {})
-    yield from _answers(reply.pop("answers", {}))
-    for name, value in reply.items():
+def _ordered(members: Mapping[str, Any], order: Sequence[str]) -> list[tuple[str, Any]]:
+    return [(name, members[name]) for name in order if name in members]
+
+
+def _reply(reply: Mapping[str, Any], settings: JobSettings) -> Iterator[str]:
+    yield from _answers(reply.get("answers", {}), settings)
+    for name, value in _ordered(reply, _READING_ORDER):
         if isinstance(value, list):
-            points = [_entry("-", _point(each)).replace("-:", "-", 1) for each in value]
+            points = ["- " + _point(each).replace("\n", "\n    ") for each in value]
             yield "\n  ".join([f"{label(name)}:" + " none" * (not value), *points])
         else:
             yield _entry(label(name), as_text(value))
+
+
+def _call(call: CallTrail, mode: str) -> Iterator[str]:
     waiting = call.waiting_for and label(call.waiting_for)
     for name, text in (("thinking", call.thinking), ("error", call.error), ("waits for", waiting)):
         if text:
@@ -104,8 +131,14 @@ def _call(call: CallTrail, mode: str) -> Iterator[str]:
 def _point(value: str | Mapping[str, Any]) -> str:
     if isinstance(value, str):
         return value
-    shown = {name: ", ".join(v) if isinstance(v, list) else v for name, v in value.items() if v}
-    return "\n".join(f"{name}: {text}" for name, text in shown.items())
+    lines = [
+        _entry(name, ", ".join(text) if isinstance(text, list) else text)
+        for name, text in _ordered(value, _READING_ORDER)
+        if text
+    ]
+    if value.get("quote") and value.get("quote_found") is False:
+        lines.append("The quote is not in the output.")
+    return "\n".join(lines)
 
 
 def _attempt(attempt: Attempt, mode: str) -> str:

@@ -22,7 +22,7 @@ def money(amount: Decimal | float | None) -> str:
     if 0 < amount < 0.0001:
         return "<$0.0001"
     if 0 < amount < 0.1:
-        return "$" + f"{amount:.4f}".removesuffix("0").removesuffix("0")
+        return "$" + f"{amount:.{4 if amount < 0.01 else 3}f}".removesuffix("0")
     return f"${amount:,.2f}"
 
 
