@@ -23,28 +23,18 @@ class Point:
         self.field = field
         self._case = case
         self.answer = self._answer_in(case.verdict)
-        self.models_answer = self._answer_in(case.models_verdict)
-        self.settled = case.verdict.fields.get(field.name)
 
     def given_by(self, call: CallTrail) -> dict[str, Any] | None:
         given: dict[str, Any] | None = (call.reply or {}).get("answers", {}).get(self.field.name)
         return given
 
-    def same(self, first: str | None, second: str | None) -> bool:
-        """As the engine compared them. Nothing is compared anew."""
-        return first == second or any(
-            made["same"] and made["field"] == self.field.name
-            for made in self._case.models_verdict.comparisons
-            if set(made["answers"]) == {first, second}
-        )
-
     @cached_property
     def candidates(self) -> list[Candidate]:
         """The field's choices if it has any, or else each different answer that was given."""
-        candidates = [Candidate(choice, []) for choice in self._choices()]
+        candidates = [Candidate(choice, []) for choice in self.choices]
         for call in self._case.trail.calls:
             if answer := (self.given_by(call) or {}).get("answer"):
-                known = next((c for c in candidates if self.same(c.answer, answer)), None)
+                known = next((c for c in candidates if self._same(c.answer, answer)), None)
                 if not known:
                     candidates.append(known := Candidate(answer, []))
                 if call.role not in known.roles:
@@ -55,13 +45,29 @@ class Point:
     def is_disputed(self) -> bool:
         return sum(bool(candidate.roles) for candidate in self.candidates) > 1
 
-    def _choices(self) -> tuple[str, ...]:
+    def upholds(self, call: CallTrail) -> bool:
+        """Whether a dispute was settled, by the models, in this solver's favour."""
+        verdict, given = self._case.models_verdict, self.given_by(call)
+        if not (given and call.task == "solve" and verdict.disagreed):
+            return False
+        return verdict.status == "decided" and self._same(given["answer"], self._answer_in(verdict))
+
+    @property
+    def choices(self) -> tuple[str, ...]:
         if self.field.type in ("list", "set"):
             return ()
         choices = ("yes", "no") if self.field.type == "boolean" else self.field.choices
         if choices and self._case.settings.has_named_fields:
             return tuple(dict.fromkeys((*choices, NOT_STATED)))
         return choices
+
+    def _same(self, first: str | None, second: str | None) -> bool:
+        """As the engine compared them. Nothing is compared anew."""
+        return first == second or any(
+            made["same"] and made["field"] == self.field.name
+            for made in self._case.models_verdict.comparisons
+            if set(made["answers"]) == {first, second}
+        )
 
     def _answer_in(self, verdict: Verdict) -> str | None:
         field = verdict.fields.get(self.field.name)

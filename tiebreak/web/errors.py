@@ -7,6 +7,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from tiebreak.options import Options
 from tiebreak.review.errors import (
@@ -18,7 +19,13 @@ from tiebreak.review.errors import (
 from tiebreak.review.text import storable
 from tiebreak.web.rendering import render
 
-_STATUSES = {InputError: 400, NotFoundError: 404, ConfirmationNeededError: 409, ServiceError: 503}
+_STATUSES = {
+    ClientDisconnect: 400,
+    InputError: 400,
+    NotFoundError: 404,
+    ConfirmationNeededError: 409,
+    ServiceError: 503,
+}
 _CODES = {
     400: "invalid_input",
     401: "unauthorized",
