@@ -44,8 +44,7 @@ def choose(source: str, named: Named, flags: Mapping[str, Any]) -> list[Setup]:
         raise InputError("An eval reads its items once for each set-up, so it needs a file.")
     files = [merged_options(config=path, **flags) for path in named.configs]
     for path in named.configs:
-        own = JobOptions(config=path)
-        own.settings(own.kind or _kind_of(source, own.input), ())  # Sound as it stands.
+        _check_job_file(source, path)
     shared = files[0] if files else merged_options(**flags)
     stated = [*files, shared, *({"strategy": strategy} for strategy in named.strategies)]
     for strategy in named.strategies:
@@ -60,10 +59,11 @@ def choose(source: str, named: Named, flags: Mapping[str, Any]) -> list[Setup]:
     wanted = {strategy: {**shared, "strategy": strategy} for strategy in named.strategies}
     wanted |= {preset: {**shared, "strategy": usual, "preset": preset} for preset in named.presets}
     for name, options in zip(_file_names(named.configs), files, strict=True):
-        wanted[name] = {"strategy": _USUAL[kind], **options}
+        if (own_setup := {"strategy": _USUAL[kind], **options}) not in wanted.values():
+            wanted[name] = own_setup
     plain = PLAIN[kind]
-    if not wanted or list(wanted) == [plain]:
-        wanted[usual] = {**shared, "strategy": usual}
+    if [options["strategy"] for options in wanted.values()] in ([], [plain]):
+        wanted[_USUAL[kind]] = {**shared, "strategy": _USUAL[kind]}
     if len(wanted) == 1 or plain in wanted:
         wanted = {plain: {**shared, "strategy": plain}, **wanted}
 
@@ -99,6 +99,12 @@ def baseline_first(names: Sequence[str], baseline: str | None) -> list[int]:
     if baseline is not None and baseline not in names:
         raise InputError(f"--baseline must be one of: {', '.join(map(repr, names))}.")
     return sorted(range(len(names)), key=lambda index: names[index] != baseline)
+
+
+def _check_job_file(source: str, path: Path) -> None:
+    """As it stands, since `fitted` would drop a misspelt role without a word."""
+    options = JobOptions(config=path)
+    options.settings(options.kind or _kind_of(source, options.input), ())
 
 
 def _file_names(paths: Sequence[Path]) -> list[str]:

@@ -51,6 +51,13 @@ def test_the_baseline_keeps_a_job_files_model_task_and_cap_but_never_reuses(ques
         assert (setup.options["max_cost"], "reuse" in setup.options) == (Decimal(3), False)
 
 
+def test_a_job_file_that_repeats_a_named_strategy_still_gets_a_baseline(questions, tmp_path):
+    config = tmp_path / "job.toml"
+    config.write_text('strategy = "vote"')
+    chosen = choose(questions, Named(["vote"], configs=[config]), {})
+    assert [setup.name for setup in chosen] == ["single", "vote"]
+
+
 def test_questions_and_outputs_are_not_mixed(questions):
     with pytest.raises(InputError, match="one kind"):
         choose(questions, Named(["vote", "panel"]), {})

@@ -12,7 +12,7 @@ import typer
 from tiebreak.cli.flags import Sectioned, section, with_flags
 from tiebreak.cli.job_options import Yes, with_job_options
 from tiebreak.cli.output_file import check_writable, replacing
-from tiebreak.cli.starting import DryRun, _interrupted_by_sigterm, open_client, preview
+from tiebreak.cli.starting import DryRun, interrupted_by_sigterm, open_client, preview
 from tiebreak.cli.terminal import FAILED, AsJson, can_ask, confirm, show, show_json, tell
 from tiebreak.reports.wording import money
 from tiebreak.review.errors import ConfirmationNeededError, InputError
@@ -65,7 +65,7 @@ def register(app: typer.Typer) -> None:
 @with_flags("named", _SETUPS)
 def evaluate(
     sources: Annotated[
-        list[str], typer.Argument(metavar="FILE | JOB...", help="Labelled items, or jobs to score.")
+        list[str], typer.Argument(metavar="FILE|JOB", help="Labelled items, or jobs to score.")
     ],
     named: dict[str, Any],
     scoring: dict[str, Any],
@@ -108,7 +108,7 @@ def evaluate(
 @with_flags("goal", _GOAL)
 def calibrate(
     source: Annotated[
-        str, typer.Argument(metavar="FILE | JOB", help="Labelled questions, or a checked job.")
+        str, typer.Argument(metavar="FILE|JOB", help="Labelled questions, or a checked job.")
     ],
     goal: dict[str, Any],
     options: Any,
@@ -160,7 +160,7 @@ def _runner(max_cost: Decimal | None, yes: bool) -> Iterator["Runner"]:
     try:
         with (
             open_client() as client,
-            _interrupted_by_sigterm(),
+            interrupted_by_sigterm(),
             Runner(client, face, max_cost) as r,
         ):
             yield r
