@@ -2,7 +2,9 @@
 
 import logging
 import signal
+from ast import literal_eval
 from contextlib import suppress
+from typing import Any
 
 from flower.app import Flower
 from flower.options import options
@@ -14,14 +16,24 @@ from tiebreak.settings import read_environment
 from tiebreak.tasks.app import create_app
 
 _RUNTIME_BUCKETS = (0.1, 0.5, 1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1200, float("inf"))
+
+
+def _with_short_arguments(task: Any) -> Any:
+    """Flower cuts its kwargs column short of the role, unless the arguments are this brief."""
+    with suppress(KeyError, SyntaxError, ValueError):
+        given = literal_eval(task.kwargs)
+        task.kwargs = f"{given.get('role', 'compare')}, job {given['job']}, item {given['item']}"
+    return task
+
+
 _OPTIONS = {
     "read_only": True,
     "max_tasks": 10_000,
     "max_workers": 500,
     # Every restart gives a worker a new name.
     "purge_offline_workers": 300,
-    # A task's keyword arguments are its job, item and role.
-    "tasks_columns": "name,kwargs,state,result,received,runtime,worker,uuid",
+    "tasks_columns": "name,kwargs,state,result,received,runtime,worker",
+    "format_task": _with_short_arguments,
     "task_runtime_metric_buckets": [float(seconds) for seconds in _RUNTIME_BUCKETS],
 }
 

@@ -101,6 +101,8 @@ def with_job_options(*, without: Collection[str] = ()) -> Callable[[Command], Co
 def _as_options(given: dict[str, Any]) -> "Options":
     if choices := given.get("choices"):
         given["choices"] = _split(choices[0]) if len(choices) == 1 else choices
+        if len(given["choices"]) < 2:
+            raise _misspelt("choices", choices[0])
     roles: dict[str, dict[str, str]] = {}
     for key, setting in (("role", "model"), ("role_effort", "effort")):
         for role, value in _pairs(given, key):

@@ -32,9 +32,9 @@ def to_dataframe(
         raise InputError("A DataFrame needs pandas. Install it: pip install pandas") from None
     columns = Columns(settings, metadata_columns)
     frame = pandas.DataFrame(map(columns.values, rows), columns=columns.names, dtype=object)
-    # pandas makes floats of whole numbers beside a gap, which would round the user's long ids.
-    theirs = columns.names[len(columns.names) - len(metadata_columns) :]
-    exact = [name for name in theirs if pandas.api.types.infer_dtype(frame[name]) == "integer"]
     typed = frame.infer_objects().astype(_TYPES)
-    typed[exact] = frame[exact].convert_dtypes()
+    # pandas makes floats of whole numbers beside a gap, which would round the user's long ids.
+    for name in columns.names[len(columns.names) - len(metadata_columns) :]:
+        if frame[name].hasnans and pandas.api.types.infer_dtype(frame[name]) == "integer":
+            typed[name] = frame[name]
     return typed

@@ -1,8 +1,10 @@
 """The xlsx export. Every cell is written with its type, so none is a formula or a link."""
 
 import re
+import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from xlsxwriter import Workbook
@@ -68,7 +70,9 @@ def write_workbook(rows: Iterable[VerdictRow], columns: Columns, out: BinaryIO) 
     if len(columns.names) > _SHEET_COLUMNS:
         raise InputError(f"A sheet holds {_SHEET_COLUMNS:,} columns. Export this job as jsonl.")
     with tempfile.TemporaryDirectory() as scratch:
-        book = Workbook(out, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        # A zip file is finished by seeking, which `out` may not allow.
+        path = Path(scratch, "verdicts.xlsx")
+        book = Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         verdicts = _Sheets(book, VERDICTS_SHEET, columns.names)
         long_text = _Sheets(book, _LONG_SHEET, ("item", "column", "part", "text"))
         verdicts.start()
@@ -85,6 +89,8 @@ def write_workbook(rows: Iterable[VerdictRow], columns: Columns, out: BinaryIO) 
             book.close()
         except FileCreateError as error:
             raise error.args[0] from None
+        with path.open("rb") as finished:
+            shutil.copyfileobj(finished, out)
 
 
 def _typed(value: Any) -> str | float | None:
