@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import socket
 import threading
@@ -29,6 +30,13 @@ QUIET_CHROMIUM = [
 @pytest.fixture(scope="session")
 def token():
     return TOKEN
+
+
+@pytest.fixture(scope="session")
+def manual(pytestconfig):
+    """The HTTP page's code blocks in a language."""
+    text = (pytestconfig.rootpath / "docs/http.md").read_text()
+    return lambda language: re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
 
 
 @contextmanager

@@ -143,7 +143,9 @@ def test_a_site_on_another_port_can_link_but_neither_read_nor_submit(
 
 
 def test_serve_makes_a_token_and_prints_it_once(rig):
-    command = [sys.executable, "-P", "-m", "tiebreak", "serve", "--port", "0"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, "-P", "-m", "tiebreak", "serve", "--port", str(port)]
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=rig.variables, **output) as server:
         try:

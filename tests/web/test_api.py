@@ -2,6 +2,9 @@ import csv
 import gzip
 import io
 import json
+import os
+import shutil
+import subprocess
 import threading
 
 import pytest
@@ -193,8 +196,8 @@ def test_exports_hold_the_filtered_verdicts(api, run_questions):
     def export(format):
         return api.get(f"/api/jobs/{job.id}/export?format={format}&decided_by=resolver").content
 
-    book = CalamineWorkbook.from_filelike(io.BytesIO(export("xlsx")), load_merged_cells=False)
-    sheet = book.get_sheet_by_index(0)
+    book = CalamineWorkbook.from_filelike(io.BytesIO(export("xlsx")))
+    sheet = book.get_sheet_by_index(0, load_merged_cells=False)
     assert [row[0] for row in sheet.to_python()] == ["item", "q2"]
     table = csv.DictReader(io.StringIO(export("csv").decode("utf-8-sig")))
     assert [row["item"] for row in table] == ["q2"]
@@ -242,3 +245,14 @@ def test_the_openapi_document_describes_the_options_and_the_token(stranger):
     for reference in json.dumps(document).split('"$ref": "')[1:]:
         name = reference.partition('"')[0].removeprefix("#/components/schemas/")
         assert name in document["components"]["schemas"]
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="The examples need curl.")
+def test_the_manuals_examples_run(site, token, client, manual, pytestconfig, tmp_path):
+    (tmp_path / "examples").symlink_to(pytestconfig.rootpath / "examples")
+    script = "".join(manual("sh")).replace("http://127.0.0.1:8000", site)
+    variables = os.environ | {"TIEBREAK_API_TOKEN": token, "no_proxy": "127.0.0.1"}
+
+    subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=variables, check=True, timeout=90)
+
+    assert ",human,391," in (tmp_path / "verdicts.csv").read_text()

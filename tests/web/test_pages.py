@@ -125,6 +125,10 @@ def test_filters_charts_and_paging_lead_to_the_right_rows(page, press, run_quest
         page.get_by_label("Any decider").select_option("agreement")
     press("]")
     expect(rows).to_have_text(["q52", "q53"])
+    page.keyboard.type("jjk")
+    press("Enter")
+    press("u")
+    expect(page.get_by_role("link", name="q52")).to_be_focused()
     press("[")
     expect(rows).to_have_text([f"q{n}" for n in range(2, 52)])
     expect(page.get_by_role("link", name="Previous")).to_have_count(0)
@@ -155,7 +159,7 @@ def test_every_page_of_a_job_that_is_not_live_says_so(api, client, options, show
     for path in ("", "/items/1", "/items/2", "/review", "/sample", "/browse?after=2"):
         assert f"{mode.title()}: the replies" in api.get(url + path, follow_redirects=True).text
     assert shows in api.get(f"{url}/items/1").text
-    assert f'"tag mode">{mode.title()}' in api.get("/?").text.split(job.id)[2]
+    assert f'"tag mode">{mode.title()}' in api.get("/").text.split(job.id)[2]
     assert mode in api.get(f"{url}/export").headers["content-disposition"]
 
 

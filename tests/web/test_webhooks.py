@@ -78,6 +78,22 @@ def test_a_paused_job_is_reported_once_signed_and_without_user_text(
         Webhook(SECRET).verify(body.replace(b"paused", b"done"), headers)
 
 
+def test_the_manuals_receiver_accepts_a_finished_job(
+    idle_client, database, receiver, manual, monkeypatch
+):
+    idle_client.submit(["q"])
+    database.run("UPDATE jobs SET state = 'done', finished_at = now()")
+    deliver_due(database, receiver.environment)
+    ((_, headers, body),) = receiver.received
+    monkeypatch.setenv("TIEBREAK_WEBHOOK_SECRET", SECRET)
+    (code,), (shown,) = manual("python"), map(json.loads, manual("json")[-1:])
+
+    exec(code, names := {"headers": headers, "body": body})
+
+    assert names["event"]["type"] == shown["type"] == "job.done"
+    assert names["event"]["data"].keys() == shown["data"].keys()
+
+
 @pytest.mark.parametrize("status", [500, 307, None], ids=["error", "redirect", "hang-up"])
 def test_a_failed_delivery_waits_and_comes_again_under_the_same_id(
     idle_client, database, receiver, status

@@ -12,7 +12,7 @@ from tiebreak.web.rendering import link, render
 router = APIRouter()
 
 _JOBS_A_PAGE = 30
-_ROWS_A_PAGE = 50
+ROWS_A_PAGE = 50
 
 
 @router.get("/")
@@ -28,15 +28,15 @@ def jobs_page(
 def job_page(job: TheJob, query: ThePageQuery) -> Response:
     # The summary first: a page that shows a finished job stops refreshing, so it needs every row.
     summary, filters = job.status(), filters_of(query)
-    rows = job.page(after=query.after, before=query.before, limit=_ROWS_A_PAGE + 1, **filters)
-    has_more, backwards = len(rows) > _ROWS_A_PAGE, query.before is not None
+    rows = job.page(after=query.after, before=query.before, limit=ROWS_A_PAGE + 1, **filters)
+    has_more, backwards = len(rows) > ROWS_A_PAGE, query.before is not None
     return render(
         "job.html",
         job=summary,
         settings=job.settings,
         query=query,
         filters=filters,
-        rows=rows[-_ROWS_A_PAGE:] if backwards else rows[:_ROWS_A_PAGE],
+        rows=rows[-ROWS_A_PAGE:] if backwards else rows[:ROWS_A_PAGE],
         has_previous=has_more if backwards else query.after > 0,
         has_next=backwards or has_more,
     )

@@ -2,8 +2,11 @@
 
 import json
 from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
+from zlib import crc32
 
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,7 +16,7 @@ from tiebreak.review.settings import SOLVERS
 from tiebreak.web.highlights import anchor, pieces
 
 _SPANS = ((86_400, "day"), (3_600, "hour"), (60, "minute"))
-_LABELS = {"human": "A person", "single": "One call", "empty": "Empty output"} | {
+_LABELS = {"human": "A person", "single": "One call", "empty": "The empty-output rule"} | {
     role: f"Solver {role[-1].upper()}" for role in SOLVERS
 }
 
@@ -25,6 +28,13 @@ def render(template: str, status: int = 200, **values: Any) -> HTMLResponse:
 def link(path: str, /, **query: object) -> str:
     given = {name: value for name, value in query.items() if value is not None}
     return f"{path}?{urlencode(given)}" if given else path
+
+
+@cache
+def _static(name: str) -> str:
+    """Its address changes with its content, so browsers may keep it for good."""
+    content = files("tiebreak.web").joinpath("static", name).read_bytes()
+    return f"/static/{name}?v={crc32(content):x}"
 
 
 def _label(name: str) -> str:
@@ -63,7 +73,7 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.globals.update(anchor=anchor, link=link, pieces=pieces, wording=wording)
+_templates.globals.update(anchor=anchor, link=link, pieces=pieces, static=_static, wording=wording)
 _templates.filters.update(
     ago=_ago,
     as_text=_as_text,

@@ -10,6 +10,7 @@ from tiebreak.client import Job, Trail
 from tiebreak.job import Filters
 from tiebreak.review.errors import InputError
 from tiebreak.web.case import Case
+from tiebreak.web.pages import ROWS_A_PAGE
 from tiebreak.web.parameters import PageQuery, Queue, TheJob, ThePageQuery, filters_of
 from tiebreak.web.rendering import link, render
 
@@ -91,6 +92,7 @@ def _item_page(
         row=trail.row,
         query=query,
         filters=filters_of(query),
+        rows_a_page=ROWS_A_PAGE,
         typed=typed,
         problem=problem,
     )

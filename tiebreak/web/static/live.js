@@ -20,11 +20,14 @@ async function refresh() {
 
 // A page that is slow to make, such as a search of a large job, is asked for less often.
 let took = performance.getEntriesByType("navigation")[0]?.responseEnd ?? 0;
-for (let asker; (asker = document.querySelector("[data-refresh]")); ) {
+for (let asker; (asker = document.querySelector("[data-refresh]"));) {
   const pause = Math.max(asker.dataset.refresh * 1000, Math.min(took * 5, 60_000));
   await new Promise((wake) => setTimeout(wake, pause));
   if (document.hidden) continue;
   const started = performance.now();
-  offline.hidden = await refresh().then(() => true, () => false);
+  offline.hidden = await refresh().then(
+    () => true,
+    () => false,
+  );
   took = performance.now() - started;
 }
