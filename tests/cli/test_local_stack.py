@@ -63,7 +63,6 @@ def test_up_prints_logins_that_work_and_results_outlast_down(local, write):
 
     web.auth = ("tiebreak", token)
     (worker, *_) = eventually(lambda: web.get(f"{flower}/workers?json=1").json()["data"])
-    assert web.get(f"{flower}/worker/{worker['hostname']}").status_code == 200
     assert web.post(f"{flower}/api/worker/shutdown/{worker['hostname']}").status_code == 403
     file = write(
         [{"id": "a", "question": "confidential"}] + [{"id": n, "question": "x"} for n in range(30)]
@@ -78,9 +77,11 @@ def test_up_prints_logins_that_work_and_results_outlast_down(local, write):
 
     # Workers send events only once Flower has asked them to, which it does every few seconds.
     job = eventually(run_and_look)
+    worker_page = web.get(f"{flower}/worker/{worker['hostname']}")
 
     local("down")
     assert "confidential" in local("show", job, "a")
     with psycopg.connect(local("db").strip()) as connection:
         found = connection.execute("SELECT count(*) FROM item_verdicts WHERE job_id = %s", [job])
         assert found.fetchone() == (31,)
+    assert worker_page.status_code == 200

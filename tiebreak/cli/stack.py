@@ -37,7 +37,7 @@ def down() -> None:
     """Stop the local stack. Jobs and verdicts are kept."""
 
     def on_wait(workers: int) -> None:
-        tell(f"Waiting for {count(workers, 'worker')} to finish calls that are already paid for.")
+        tell(f"Waiting for {count(workers, 'worker')} to stop. Calls in flight finish first.")
 
     with open_client() as client:
         stopped = _local(client).down(on_wait)

@@ -84,6 +84,3 @@ def interrupted_by_sigterm() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
-
-
-_interrupted_by_sigterm = interrupted_by_sigterm
