@@ -49,7 +49,7 @@ class Rig:
         self.database = Database(self.servers.database_url)
         self.client = Client(read_environment(self.variables))
         self._provider_variables = provider_variables
-        self._children: list[Child] = []
+        self._children: dict[Child, str] = {}
 
     def __enter__(self) -> Self:
         self.servers.postgres.start()
@@ -73,7 +73,9 @@ class Rig:
 
     def running(self, kind: str) -> list[Child]:
         """The live workers, or dispatchers."""
-        return [c for c in self._children if f".{kind}" in str(c.args) and c.poll() is None]
+        return [
+            child for child, its in self._children.items() if its == kind and child.poll() is None
+        ]
 
     def wait_for_slots(self, slots: int) -> None:
         eventually(lambda: sum(p.slots for p in liveness.live_processes(self.database)) >= slots)
@@ -91,5 +93,5 @@ class Rig:
                 stdout=log,
                 stderr=log,
             )
-        self._children.append(child)
+        self._children[child] = arguments[0]
         return child

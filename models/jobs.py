@@ -23,7 +23,8 @@ ItemRow = tuple[str | None, ...]
 NEEDS_WORKERS = """
 SELECT EXISTS (SELECT FROM jobs WHERE state = 'running')
     OR EXISTS (SELECT FROM open_calls WHERE state = 'running')
-    OR EXISTS (SELECT FROM batches WHERE closed_at IS NULL)"""
+    OR EXISTS (SELECT FROM batches WHERE closed_at IS NULL)
+    OR EXISTS (SELECT FROM job_events WHERE tries < 2)"""
 
 _COPY = """COPY items (
     job_id, position, id, question, output, prompt, context, reference, metadata, problem

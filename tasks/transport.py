@@ -1,9 +1,9 @@
 """Kombu's Redis transport, less the bookkeeping that Postgres makes needless."""
 
-from collections.abc import Callable
 from typing import Any
 
 import orjson
+from celery.worker.state import reserved_requests
 from kombu.transport import redis
 
 from tiebreak.tasks.app import QUEUE
@@ -24,8 +24,8 @@ class Channel(redis.Channel):  # type: ignore[misc]
     def _brpop_read(self, **options: Any) -> Any:
         """After each blocking read, take what else there is room for in one round trip."""
         delivered = super()._brpop_read(**options)
-        free_slots: Callable[[], int] = self.connection.client.transport_options["free_slots"]
-        if (room := min(_MOST_A_READ, free_slots())) > 0:
+        pool_size = self.connection.client.transport_options["pool_size"]
+        if (room := min(_MOST_A_READ, pool_size - len(reserved_requests))) > 0:
             for message in self.client.rpop(QUEUE, room) or ():
                 self.connection._deliver(orjson.loads(message), QUEUE)
         return delivered

@@ -16,12 +16,15 @@ from tiebreak.review.presets import Preset, preset_roles
 from tiebreak.review.settings import (
     AUDITING_STRATEGIES,
     AnswerType,
+    Count,
+    Dollars,
     Effort,
     Frozen,
     JobSettings,
     Provider,
     Strategy,
 )
+from tiebreak.review.text import storable
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
 Money = float | Decimal | str
@@ -85,8 +88,8 @@ class Submission(Frozen):
     simulate: bool = False
     replay: bool = False
     preset: Preset | None = None
-    sample: int | None = Field(None, ge=1)
-    max_cost: Decimal | None = Field(None, gt=0)
+    sample: Count | None = None
+    max_cost: Dollars | None = Field(None, gt=0)
 
 
 _PLAIN_FIELD = {
@@ -108,7 +111,7 @@ def merged_options(**options: Unpack[Options]) -> dict[str, Any]:
 
 class JobOptions:
     def __init__(self, **options: Unpack[Options]) -> None:
-        values = merged_options(**options)
+        values = _storable(merged_options(**options))
         if unknown := sorted(values.keys() - (Options.__annotations__.keys() - {"config"})):
             close = get_close_matches(unknown[0], Options.__annotations__, 1)
             hint = f" Did you mean {close[0]!r}?" if close and close != unknown[:1] else ""
@@ -164,6 +167,14 @@ def parse(model: type[Parsed], values: Mapping[str, Any]) -> Parsed:
             if problem["type"] != "too_short" or not lines:
                 lines.append(f"{place}: {message}" if place else message)
         raise InputError("\n".join(lines)) from None
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {_storable(key): _storable(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [_storable(member) for member in value]
+    return storable(value) if isinstance(value, str) else value
 
 
 def _take(values: dict[str, Any], keys: Collection[str]) -> dict[str, Any]:

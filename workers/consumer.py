@@ -4,11 +4,11 @@ import gc
 import os
 import socket
 import warnings
+from importlib import import_module
 
 import structlog
 from celery import signals
 from celery.exceptions import SecurityWarning
-from celery.worker.state import reserved_requests
 
 from tiebreak.engine.calling import Caller
 from tiebreak.engine.comparing import Comparer
@@ -22,6 +22,9 @@ from tiebreak.tasks.app import create_app
 from tiebreak.workers.startup import argument_parser, service
 
 log = structlog.get_logger()
+
+# At the default of 700, every collection walks a thousand calls' live objects for nothing.
+_ALLOCATIONS_A_COLLECTION = 20_000
 
 
 def main() -> None:
@@ -37,16 +40,20 @@ def main() -> None:
         credentials = environment.credentials
         process = Process("worker", slots, list(credentials))
         heartbeat = Heartbeat(database_url, process, arguments.health_file)
+        # Now, rather than in the first call, where it would stall every other for a second or two.
+        import_module("tiebreak.providers.claude")
         routes = Routes(Gateway, credentials)
         caller = Caller(database, Limiter(redis_url, credentials), routes, heartbeat)
         app = create_app(redis_url)
         app.conf.broker_transport = "tiebreak.tasks.transport:Transport"
-        app.conf.broker_transport_options["free_slots"] = lambda: pool_size - len(reserved_requests)
+        app.conf.broker_transport_options["pool_size"] = pool_size
         app.events.dispatcher_cls = "tiebreak.tasks.events:GatheringDispatcher"
         register_tasks(app, caller, Comparer(database))
 
         def on_ready(**_: object) -> None:
             gc.freeze()
+            gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+            gc.enable()
             heartbeat.start()
             log.info("the worker is ready", slots=slots, providers=process.providers)
 

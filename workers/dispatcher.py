@@ -24,6 +24,7 @@ from tiebreak.review.errors import NotFoundError, ServiceError
 from tiebreak.settings import Credentials, Environment
 from tiebreak.tasks.app import create_app
 from tiebreak.tasks.chords import CeleryQueue
+from tiebreak.workers import webhooks
 from tiebreak.workers.startup import argument_parser, service
 
 log = structlog.get_logger()
@@ -37,6 +38,7 @@ _BATCH_SECONDS = 0.5
 class Dispatcher:
     def __init__(self, environment: Environment, database: Database, heartbeat: Heartbeat) -> None:
         self._database = database
+        self._environment = environment
         self._stopping = threading.Event()
         self._contact = Contact()
         queue = CeleryQueue(create_app(environment.server_urls()[1]))
@@ -48,7 +50,11 @@ class Dispatcher:
         self._batcher = Batcher(database, routes, heartbeat.owner)
 
     def run(self) -> None:
-        chores = [(self._sweep, _SWEEP_SECONDS), (self._run_batches, _BATCH_SECONDS)]
+        chores = [
+            (self._sweep, _SWEEP_SECONDS),
+            (self._run_batches, _BATCH_SECONDS),
+            (self._send_webhooks, _SWEEP_SECONDS),
+        ]
         threads = [threading.Thread(target=self._repeat, args=chore) for chore in chores]
         for thread in threads:
             thread.start()
@@ -84,6 +90,9 @@ class Dispatcher:
     def _sweep(self) -> None:
         self._recovery.sweep(scheduling.running_jobs(self._database))
 
+    def _send_webhooks(self) -> None:
+        webhooks.deliver_due(self._database, self._environment)
+
     def _run_batches(self) -> None:
         for job in scheduling.running_jobs(self._database):
             if job_spec(self._database, job.id).settings.batch:
@@ -94,6 +103,7 @@ class Dispatcher:
 def main() -> None:
     arguments = argument_parser("dispatcher").parse_args()
     with service() as (environment, database):
+        webhooks.check_settings(environment)
         process = Process("dispatcher", 0, list(environment.credentials))
         heartbeat = Heartbeat(environment.server_urls()[0], process, arguments.health_file)
         dispatcher = Dispatcher(environment, database, heartbeat)

@@ -25,7 +25,7 @@ def outcomes(job, item):
 
 def test_each_kind_of_failure_is_retried_within_its_own_bound(client, provider):
     good = solved("1")
-    provider.script = in_turn(
+    plays = dict(  # noqa: C408
         overloaded=[Action(status=529), Action(status=500), good],
         cut=[solved("1", output_tokens=20_000)],
         invalid=[Action(reply="{")],
@@ -36,7 +36,7 @@ def test_each_kind_of_failure_is_retried_within_its_own_bound(client, provider):
         dropped=[Action(drop=True), good],
         nul=[solved("a\x00b \\u0000", thinking="\x00")],
     )
-    names = ["overloaded", "cut", "invalid", "overconfident", "refused", "large", "hung", "dropped", "nul"]
+    provider.script, names = in_turn(**plays), list(plays)
     job, rows = finish(client, items(*names), strategy="single", timeout=3)
 
     assert {name: outcomes(job, name) for name in names} == {

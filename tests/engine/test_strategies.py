@@ -44,7 +44,7 @@ def test_self_relay_pays_for_a_resolver_only_on_disagreement(client, provider):
         "refused": ("failed", None, None),
         "unresolved": ("failed", None, None),
     }
-    assert list(requests_by_item(provider)[name] for name in rows) == [2, 3, 3, 2, 2, 3]
+    assert [requests_by_item(provider)[name] for name in rows] == [2, 3, 3, 2, 2, 3]
     assert job.status().disagreement_rate == 0.75
 
 

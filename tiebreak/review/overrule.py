@@ -57,7 +57,9 @@ def _answered(settings: JobSettings, verdict: Verdict, given: Mapping[str, str] 
 
 def _checked(field: AnswerField, answer: str) -> str:
     if not (answer := storable(answer).strip()):
-        raise InputError(f"Give an answer for {field.name}.")
+        raise InputError(
+            "Give an answer." if field.name == PLAIN_FIELD else f"Give an answer for {field.name}."
+        )
     if not field.choices or field.type in ("list", "set"):
         return answer
     for choice in (*field.choices, NOT_STATED):

@@ -28,6 +28,10 @@ Strategy = Literal["self-relay", "gated", "vote", "relay", "single", "panel", "s
 AnswerType = Literal["auto", "text", "choice", "boolean", "number", "date", "list", "set", "math"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,63}$")]
 Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1, le=2_000_000_000)]
+ThinkingBudget = Annotated[int, Field(ge=1024, le=1_000_000)]
+MaxTokens = Annotated[int, Field(ge=1, le=10_000_000)]
+Dollars = Annotated[Decimal, Field(ge=0, le=1_000_000_000)]
 
 
 def split_model(model: str) -> tuple[Provider, str]:
@@ -109,34 +113,34 @@ class Role(Frozen):
 
     model: Model | None = None
     effort: Effort | None = None
-    thinking_budget: int | None = Field(None, ge=1024)
-    max_tokens: int | None = Field(None, ge=1)
+    thinking_budget: ThinkingBudget | None = None
+    max_tokens: MaxTokens | None = None
 
 
 class Price(Frozen):
     """US dollars for a million tokens."""
 
-    input: Decimal = Field(ge=0)
-    output: Decimal = Field(ge=0)
+    input: Dollars
+    output: Dollars
 
 
 class RateLimit(Frozen):
     """The most that may be used in a minute."""
 
-    requests: int | None = Field(None, ge=1)
-    input_tokens: int | None = Field(None, ge=1)
-    output_tokens: int | None = Field(None, ge=1)
+    requests: Count | None = None
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
 
 
 class JobSettings(Frozen):
     strategy: Strategy = "self-relay"
     mode: Mode = "live"
-    seed: int = 0
+    seed: int = Field(0, ge=0, le=2**32)
 
     model: Model = DEFAULT_MODEL
     effort: Effort | None = None
-    thinking_budget: int | None = Field(None, ge=1024)
-    max_tokens: int | None = Field(None, ge=1)
+    thinking_budget: ThinkingBudget | None = None
+    max_tokens: MaxTokens | None = None
     roles: dict[str, Role] = Field(default_factory=dict)
 
     instruction: str = ""
@@ -151,8 +155,8 @@ class JobSettings(Frozen):
 
     batch: bool = False
     reuse: bool = False
-    timeout: float | None = Field(None, gt=0)
-    max_in_flight: int | None = Field(None, ge=1)
+    timeout: float | None = Field(None, gt=0, le=7200)
+    max_in_flight: Count | None = None
     prices: dict[Model, Price] = Field(default_factory=dict)
     limits: dict[Model, RateLimit] = Field(default_factory=dict)
 
