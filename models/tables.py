@@ -112,7 +112,8 @@ items = Table(
     # Not JSONB, which would reorder the user's keys.
     _required("metadata", JSON),
     Column("problem", Text),
-    UniqueConstraint("job_id", "id", name="items_id"),
+    # Not led by the job: the planner takes a new job for one row, and would scan it all by this.
+    UniqueConstraint("id", "job_id", name="items_id"),
 )
 
 open_items = Table(
@@ -248,7 +249,13 @@ verdicts = Table(
     CheckConstraint("confidence BETWEEN 0 AND 1", "verdict_confidence"),
     Index("verdicts_current", "job_id", "position", unique=True, postgresql_where=text("current")),
     Index("verdicts_history", "job_id", "position"),
-    Index("verdicts_confidence", "job_id", "confidence", postgresql_where=text("current")),
+    # Its condition keeps the planner from using it for anything but a filter on confidence.
+    Index(
+        "verdicts_confidence",
+        "job_id",
+        "confidence",
+        postgresql_where=text("current AND confidence IS NOT NULL"),
+    ),
     Index("verdicts_tags", "tags", postgresql_using="gin", postgresql_where=text("current")),
 )
 

@@ -95,7 +95,7 @@ def upgrade() -> None:
         sa.Column("problem", sa.Text(), nullable=True),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("job_id", "position"),
-        sa.UniqueConstraint("job_id", "id", name="items_id"),
+        sa.UniqueConstraint("id", "job_id", name="items_id"),
     )
     op.create_table(
         "job_events",
@@ -235,7 +235,7 @@ def upgrade() -> None:
         "verdicts",
         ["job_id", "confidence"],
         unique=False,
-        postgresql_where=sa.text("current"),
+        postgresql_where=sa.text("current AND confidence IS NOT NULL"),
     )
     op.create_index(
         "verdicts_current",
