@@ -1,6 +1,10 @@
 """Celery, set up so that Redis only delivers. Postgres decides what is owed and what is done."""
 
+import ssl
+
+import orjson
 from celery import Celery
+from kombu.serialization import register
 
 QUEUE = "tiebreak"
 _BACKEND = "tiebreak.tasks.backend:ChordBackend"
@@ -9,6 +13,7 @@ _CHORD_SECONDS = 3 * 3600
 
 
 def create_app(redis_url: str) -> Celery:
+    register("orjson", orjson.dumps, orjson.loads, "application/x-orjson", "binary")
     app = Celery("tiebreak", set_as_current=True, fixups=[])
     app.set_default()
     app.conf.update(
@@ -16,6 +21,9 @@ def create_app(redis_url: str) -> Celery:
         broker_url=redis_url.replace("unix://", "redis+socket://", 1),
         result_backend=f"{_BACKEND}+{redis_url.replace('unix://', 'socket://', 1)}",
         task_default_queue=QUEUE,
+        task_serializer="orjson",
+        event_serializer="orjson",
+        accept_content=["orjson", "json"],
         # With late acks, a Redis restart runs tasks twice or stalls the worker.
         task_acks_late=False,
         task_ignore_result=True,
@@ -38,4 +46,8 @@ def create_app(redis_url: str) -> Celery:
         worker_enable_prefetch_count_reduction=False,
         worker_cancel_long_running_tasks_on_connection_loss=False,
     )
+    if redis_url.startswith("rediss://") and "ssl_cert_reqs" not in redis_url:
+        # Kombu would otherwise accept any certificate.
+        verified = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
+        app.conf.update(broker_use_ssl=verified, redis_backend_use_ssl=verified)
     return app

@@ -55,8 +55,9 @@ class ChordBackend(RedisBackend):  # type: ignore[misc]
     def _join(self, job: str, members: list[Any]) -> list[None]:
         keys = [f"tiebreak:chord:{member.group}" for member in members]
         counts = [n for m in members for n in (m.group_index, m.chord["options"]["chord_size"])]
-        with publishing(self.app, job) as producer:
+        with publishing(self.app, job) as options:
             for index in self.client.eval(_JOIN, len(keys), *keys, self.expires, *counts):
                 callback = members[index].chord
-                self.app.send_task(callback["task"], kwargs=callback["kwargs"], producer=producer)
+                name, kwargs = callback["task"], callback["kwargs"]
+                self.app.send_task(name, kwargs=kwargs, **callback["options"], **options)
         return [None] * len(members)

@@ -7,6 +7,7 @@ from typing import Any
 
 import structlog
 from celery import Celery, group
+from celery.canvas import Signature
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
@@ -33,24 +34,21 @@ class CeleryQueue:
         by_item = defaultdict(list)
         for dispatch in dispatches:
             by_item[dispatch.position].append(dispatch)
-        with publishing(self._app, job) as producer:
+        with publishing(self._app, job) as options:
             for item, calls in by_item.items():
                 ids = {"job": job, "item": item}
-                header = group(
-                    [
-                        self._signature(task_name(c.task), ids, role=c.role, call=c.call)
-                        for c in calls
-                    ],
-                    app=self._app,
-                )
-                callback = self._signature(COMPARE, ids).set(chord_size=len(calls))
-                header.freeze(chord=callback)
-                header.apply_async(producer=producer)
+                members = [
+                    self._signature(task_name(call.task), ids, role=call.role, call=call.call)
+                    for call in calls
+                ]
+                callback = self._signature(COMPARE, ids).set(chord_size=len(members))
+                # What `chord(header, callback)` sends, but through this batch's producer.
+                group(members, app=self._app).apply_async(chord=callback, **options)
 
     def send_comparisons(self, job: str, positions: list[int]) -> None:
-        with publishing(self._app, job) as producer:
+        with publishing(self._app, job) as options:
             for item in positions:
-                self._app.send_task(COMPARE, kwargs={"job": job, "item": item}, producer=producer)
+                self._signature(COMPARE, {"job": job, "item": item}).apply_async(**options)
 
     def backlog(self) -> int | None:
         try:
@@ -59,14 +57,17 @@ class CeleryQueue:
             return None
 
     def _signature(self, name: str, ids: dict[str, Any], **more: object) -> Any:
-        return self._app.signature(name, kwargs=ids | more, immutable=True)
+        kwargs = ids | more
+        shown = {"argsrepr": "()", "kwargsrepr": repr(kwargs)}
+        return Signature(name, (), kwargs, shown, immutable=True, app=self._app)
 
 
 @contextmanager
-def publishing(app: Celery, job: str) -> Iterator[Any]:
-    """A producer whose messages leave in one round trip or, if Redis is away, not at all."""
+def publishing(app: Celery, job: str) -> Iterator[dict[str, Any]]:
+    """Options under which messages leave in one round trip or, if Redis is away, not at all."""
     try:
         with app.producer_or_acquire() as producer, producer.batch():
-            yield producer
+            # A Redis list needs no declaring.
+            yield {"producer": producer, "declare": [], "ignore_result": True}
     except (OperationalError, RedisError) as error:
         log.warning("messages were not sent", job=job, cause=type(error).__name__)

@@ -3,8 +3,9 @@
 from typing import Any
 
 import orjson
+from celery import Celery
 from celery.worker.state import reserved_requests
-from kombu.transport import redis
+from kombu.transport import TRANSPORT_ALIASES, redis
 
 from tiebreak.tasks.app import QUEUE
 
@@ -33,3 +34,9 @@ class Channel(redis.Channel):  # type: ignore[misc]
 
 class Transport(redis.Transport):  # type: ignore[misc]
     Channel = Channel
+
+
+def use_lean_transport(app: Celery, pool_size: int) -> None:
+    # The URL's scheme picks the transport, whatever the app's settings say.
+    TRANSPORT_ALIASES.update(dict.fromkeys(("redis", "rediss"), f"{__name__}:Transport"))
+    app.conf.broker_transport_options["pool_size"] = pool_size

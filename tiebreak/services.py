@@ -1,6 +1,5 @@
 """Reaching Postgres and the workers: the user's own servers, or the local stack."""
 
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -16,8 +15,6 @@ from tiebreak.stack.blueprint import Blueprint
 from tiebreak.stack.errors import StackError
 from tiebreak.stack.local import Addresses, Hold, Level, LocalStack
 
-_MOST_LOCAL_WORKERS = 4
-_LOCAL_SLOTS = 1_000
 _WEBHOOK_VARIABLES = ("TIEBREAK_WEBHOOK_URL", "TIEBREAK_WEBHOOK_SECRET")
 
 
@@ -177,13 +174,11 @@ def _stack_errors() -> Iterator[None]:
 def _blueprint() -> Blueprint:
     # -P keeps the working directory off the import path.
     module = [sys.executable, "-P", "-m"]
-    workers = min(_MOST_LOCAL_WORKERS, os.cpu_count() or 1)
     return Blueprint(
         schema_version=SCHEMA_VERSION,
         migrate=[*module, "tiebreak.migrations"],
         dispatcher=[*module, "tiebreak.workers.dispatcher"],
-        worker=[*module, "tiebreak.workers.worker", "--concurrency", str(_LOCAL_SLOTS // workers)],
-        worker_count=workers,
+        worker=[*module, "tiebreak.workers.worker"],
         job_is_running=jobs.NEEDS_WORKERS,
         extras={
             name: [*module, "tiebreak", name, "--port", "{port}"] for name in ("flower", "serve")

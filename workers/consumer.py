@@ -19,6 +19,8 @@ from tiebreak.models.liveness import Process
 from tiebreak.providers.gateway import Gateway
 from tiebreak.tasks.agents import register_tasks
 from tiebreak.tasks.app import create_app
+from tiebreak.tasks.events import GatheringDispatcher
+from tiebreak.tasks.transport import use_lean_transport
 from tiebreak.workers.startup import argument_parser, service
 
 log = structlog.get_logger()
@@ -45,9 +47,8 @@ def main() -> None:
         routes = Routes(Gateway, credentials)
         caller = Caller(database, Limiter(redis_url, credentials), routes, heartbeat)
         app = create_app(redis_url)
-        app.conf.broker_transport = "tiebreak.tasks.transport:Transport"
-        app.conf.broker_transport_options["pool_size"] = pool_size
-        app.events.dispatcher_cls = "tiebreak.tasks.events:GatheringDispatcher"
+        use_lean_transport(app, pool_size)
+        app.events.dispatcher_cls = GatheringDispatcher
         register_tasks(app, caller, Comparer(database))
 
         def on_ready(**_: object) -> None:

@@ -6,8 +6,9 @@ if __name__ == "__main__":
     # Start-up makes many objects and no garbage. The collector is back on once the worker is ready.
     gc.disable()
 
-    from gevent import monkey
+    from gevent import config, monkey
 
+    config.track_greenlet_tree = False
     monkey.patch_all()
 
     from tiebreak.workers.consumer import main

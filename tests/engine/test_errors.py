@@ -174,7 +174,8 @@ def test_keys_and_users_text_stay_out_of_redis_and_logs_and_keys_out_of_postgres
             commands.append(command)
 
     traffic, log = "\n".join(commands), rig.log.read_text()
-    assert "tiebreak.solve" in traffic and job.id in traffic and job.id in log
+    assert "tiebreak.solve" in traffic and "tiebreak:chord:" in traffic
+    assert job.id in traffic and job.id in log
     for secret in (provider.api_key, "CONFIDENTIAL"):
         assert secret not in traffic and secret not in log
     stored = str(job.trail("CONFIDENTIAL").to_json())
