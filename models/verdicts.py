@@ -4,11 +4,11 @@ from dataclasses import dataclass, fields
 from decimal import Decimal
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Double, Select, exists, or_, select
+from sqlalchemy import ColumnElement, Double, Select, any_, func, or_, select
 
 from tiebreak.models.database import Database
 from tiebreak.models.summaries import plain
-from tiebreak.models.tables import items, verdicts
+from tiebreak.models.tables import items, jobs, open_items, verdicts
 from tiebreak.models.tags import tag
 from tiebreak.review.settings import Frozen, Mode, Share
 from tiebreak.review.text import storable
@@ -74,9 +74,11 @@ class VerdictRow:
     metadata: dict[str, Any]
 
     def to_json(self) -> dict[str, Any]:
-        return {name: plain(getattr(self, name)) for name in _NAMES}
+        return {name: getattr(self, name) for name in _NAMES} | {"cost_usd": plain(self.cost_usd)}
 
 
+_NO_POSITION = 2**31 - 1
+_NEARBY_A_ROW = 300
 _NAMES = [field.name for field in fields(VerdictRow)]
 _ROWS = f"""
 SELECT v.* FROM unnest(%(positions)s::int[]) WITH ORDINALITY p (position, rank), LATERAL (
@@ -95,24 +97,55 @@ def page(
     limit: int,
 ) -> list[VerdictRow]:
     """In input order, the first rows after one position, or the last ones before another."""
-    query = _pending(job, wanted) if wanted.status == "pending" else _judged(job, wanted)
-    position = query.selected_columns[0]
-    query = query.where(position > after).limit(limit)
-    if before is None:
-        query = query.order_by(position)
+    backwards = before is not None
+    low, high = after, _NO_POSITION if before is None else before
+
+    def nearest(query: Select[Any], low: int, high: int, *, by_index: bool = False) -> set[int]:
+        position = query.selected_columns[0]
+        query = query.where(position > low, position < high)
+        if by_index:
+            # With no order or limit to tempt it, the planner takes the filter's own index.
+            position = query.cte().prefix_with("MATERIALIZED").c.position
+            query = select(position)
+        query = query.order_by(position.desc() if backwards else position).limit(limit)
+        return {row.position for row in database.rows(query)}
+
+    if wanted.status == "pending":
+        found = {p for query in _pending(job, wanted) for p in nearest(query, low, high)}
     else:
-        query = query.where(position < before).order_by(position.desc())
-    return rows_at(database, job, sorted(row.position for row in database.rows(query)))
+        # Common rows are soonest found by reading on, and rare ones through an index. The planner
+        # cannot tell which: it takes two common conditions to be common together.
+        query, reach = _judged(job, wanted), _NEARBY_A_ROW * limit
+        nearby = (max(low, high - reach), high) if backwards else (low, min(high, low + reach))
+        found = nearest(query, *nearby)
+        if len(found) < limit:
+            found = nearest(query, low, high, by_index=not wanted.search)
+    return rows_at(database, job, sorted(sorted(found, reverse=backwards)[:limit]))
 
 
 def rows_at(database: Database, job: str, positions: list[int]) -> list[VerdictRow]:
     return [VerdictRow(*row) for row in database.run(_ROWS, job=job, positions=positions)]
 
 
-def _pending(job: str, wanted: VerdictFilter) -> Select[Any]:
-    judged = exists().where(verdicts.c.job_id == job, verdicts.c.position == items.c.position)
-    query = select(items.c.position).where(items.c.job_id == job, ~judged)
-    return query.where(_mentions(wanted.search)) if wanted.search else query
+def _pending(job: str, wanted: VerdictFilter) -> list[Select[Any]]:
+    """Items not yet started, then open ones, so that one that starts in between is not missed."""
+    if wanted.model_dump(exclude={"status", "field", "search"}, exclude_none=True):
+        return []
+    started = select(jobs.c.started).where(jobs.c.id == job).scalar_subquery()
+    opened = select(open_items.c.position).where(open_items.c.job_id == job).scalar_subquery()
+    # A retried item keeps its verdict, and a person may decide any item of a cancelled job.
+    verdict = select(verdicts.c.id).where(
+        verdicts.c.job_id == job, verdicts.c.position == items.c.position
+    )
+    query = select(items.c.position).where(
+        items.c.job_id == job, verdict.limit(1).scalar_subquery().is_(None)
+    )
+    if wanted.search:
+        query = query.where(_mentions(wanted.search))
+    return [
+        query.where(items.c.position > started),
+        query.where(items.c.position == any_(func.array(opened))),
+    ]
 
 
 def _judged(job: str, wanted: VerdictFilter) -> Select[Any]:
@@ -138,6 +171,9 @@ def _judged(job: str, wanted: VerdictFilter) -> Select[Any]:
         query = query.where(confidence >= wanted.min_confidence)
     if wanted.max_confidence is not None:
         query = query.where(confidence <= wanted.max_confidence)
+        if field:
+            # A verdict is as confident as its least confident field, and that figure has an index.
+            query = query.where(verdicts.c.confidence <= wanted.max_confidence)
     if wanted.search:
         query = query.join(items).where(_mentions(wanted.search, verdicts.c.answer))
     return query
