@@ -184,6 +184,13 @@ def test_an_unusable_file_is_refused_with_the_cause(name, content, cause, save, 
     assert cause in refusal(save(name, content))
 
 
+def test_a_gzipped_file_is_unpacked_only_up_to_the_limit(save, refusal, monkeypatch):
+    packed = gzip.compress(JSONL.encode())
+    monkeypatch.setattr("tiebreak.inputs.files.MAX_UNPACKED_BYTES", len(JSONL.encode()))
+    assert len(list(read_items(save("a.jsonl.gz", packed)))) == len(ROWS)
+    assert "past the limit for a gzipped file" in refusal(save("b.jsonl.gz", packed * 2))
+
+
 def test_a_missing_file_and_an_endless_line_are_refused(tmp_path, save, refusal):
     assert "No such file" in refusal(tmp_path / "missing.csv")
     assert "past the limit" in refusal(save("a.jsonl", '{"question": "' + "x" * MAX_ROW))

@@ -25,6 +25,7 @@ from tiebreak.inputs.signatures import binary_format
 from tiebreak.review.errors import InputError
 
 STANDARD_INPUT = "-"
+MAX_UNPACKED_BYTES = 2 * 10**9
 
 _EXTENSIONS: dict[str, Format] = {
     ".jsonl": "jsonl",
@@ -63,15 +64,27 @@ def _open(path: Path, stack: ExitStack) -> IO[bytes]:
         file = sys.stdin.buffer
     if str(path) == STANDARD_INPUT or not file.seekable():
         file = _spool(file, stack)
-    if binary_format(file) == "gzip":
-        import gzip
-        import zlib
+    return _unpack(file, path, stack) if binary_format(file) == "gzip" else file
 
-        try:
-            return _spool(stack.enter_context(gzip.open(file)), stack)  # type: ignore[arg-type]
-        except (EOFError, zlib.error):
-            raise InputError(f"{path} is a damaged or unfinished gzip file.") from None
-    return file
+
+def _unpack(file: IO[bytes], path: Path, stack: ExitStack) -> IO[bytes]:
+    import gzip
+    import zlib
+
+    copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    try:
+        with gzip.open(file) as stream:
+            while chunk := stream.read(2**20):
+                if copy.tell() + len(chunk) > MAX_UNPACKED_BYTES:
+                    raise InputError(
+                        f"{path} unpacks to more than {MAX_UNPACKED_BYTES / 10**9:g} GB, which is "
+                        "past the limit for a gzipped file. Unpack it yourself, or split it."
+                    )
+                copy.write(chunk)
+    except (EOFError, zlib.error):
+        raise InputError(f"{path} is a damaged or unfinished gzip file.") from None
+    copy.seek(0)
+    return copy
 
 
 def _spool(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
