@@ -1,5 +1,6 @@
 """The `tiebreak` command. Modules here import what a command needs only when it runs."""
 
+import atexit
 import gc
 import io
 import sys
@@ -11,6 +12,7 @@ from tiebreak.review.errors import InputError, TiebreakError
 def main(arguments: Sequence[str] | None = None) -> int:
     # A short command is mostly imports, whose objects the collector would only walk in vain.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     from tiebreak.cli.app import create_app
     from tiebreak.cli.terminal import BAD_INPUT, FAILED, tell
 
