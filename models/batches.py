@@ -17,12 +17,14 @@ class Batch:
     provider_id: str | None
     created_at: datetime
     unwanted: bool
+    resumes: int
 
 
 _OWNED = f"""
 UPDATE batches SET owner = %(owner)s, lease_until = {sql.NEW_LEASE}
 WHERE closed_at IS NULL AND lease_until < now() AND %(take_over)s;
-SELECT b.id, b.job_id, b.mode, b.provider_id, b.created_at, coalesce(j.state = 'cancelled', true)
+SELECT b.id, b.job_id, b.mode, b.provider_id, b.created_at,
+    coalesce(j.state = 'cancelled', true) AS unwanted, coalesce(j.resumes, 0) AS resumes
 FROM batches b LEFT JOIN jobs j ON j.id = b.job_id
 WHERE b.closed_at IS NULL AND b.owner = %(owner)s ORDER BY b.id"""
 

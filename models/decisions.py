@@ -19,7 +19,9 @@ NOT EXISTS (
     )
 )"""
 
+# A cancelled job's calls in flight may still end in a verdict. Closing the item prevents that.
 _DECIDE = f"""
+DELETE FROM open_items WHERE job_id = %(job)s AND position = %(position)s AND {_AT_REST};
 UPDATE verdicts SET current = false
 WHERE job_id = %(job)s AND position = %(position)s AND current AND {_AT_REST};
 INSERT INTO verdicts (job_id, position, tags, note, sampled, {VERDICT_COLUMNS})

@@ -51,8 +51,8 @@ WITH chosen AS (
     UPDATE calls c SET state = 'discarded' FROM requeued r
     WHERE c.job_id = %(job)s AND c.position = r.position AND c.state = 'failed'
 )
-UPDATE jobs SET requeued = requeued + r.count, state = 'running', reason = NULL,
-    finished_at = NULL, resumes = resumes + 1
+UPDATE jobs SET requeued = requeued + r.count, finished_at = NULL, resumes = resumes + 1,
+    state = CASE WHEN state = 'done' THEN 'running' ELSE state END
 FROM (SELECT count(*) FROM requeued) r WHERE id = %(job)s AND r.count > 0 RETURNING r.count"""
 
 # Calls in flight are paid for, so they stay to be recorded.
@@ -104,7 +104,8 @@ def create(database: Database, job: NewJob, rows: Iterable[ItemRow]) -> str:
 
 
 def twin(database: Database, digest: str, states: tuple[str, ...]) -> str | None:
-    twins = select(jobs.c.id).where(jobs.c.digest == digest, jobs.c.state.in_(states))
+    """The newest job whose digest starts this way."""
+    twins = select(jobs.c.id).where(jobs.c.digest.startswith(digest), jobs.c.state.in_(states))
     rows = database.rows(twins.order_by(jobs.c.created_at.desc()).limit(1))
     return rows[0].id if rows else None
 
@@ -117,8 +118,12 @@ def describe(database: Database, job: str) -> tuple[JobSettings, list[str]]:
     return JobSettings.model_validate(rows[0].settings), rows[0].metadata_columns
 
 
-def running(database: Database) -> dict[str, JobSettings]:
-    rows = database.run("SELECT id, settings FROM jobs WHERE state = 'running'")
+def at_work(database: Database) -> dict[str, JobSettings]:
+    """The jobs that are running, or have a batch still to collect."""
+    rows = database.run(
+        """SELECT id, settings FROM jobs WHERE state = 'running'
+        OR id IN (SELECT job_id FROM batches WHERE closed_at IS NULL)"""
+    )
     return {row.id: JobSettings.model_validate(row.settings) for row in rows}
 
 
@@ -140,7 +145,7 @@ def resume(database: Database, job: str) -> None:
 
 
 def retry(database: Database, job: str) -> int:
-    """Queue every item with a failed call again, and return how many there are."""
+    """Queue every item with a failed call again, and count them. A paused job stays paused."""
     rows = database.change(job, sql.WAKE_DISPATCHER, _REQUEUE_FAILURES)
     return int(rows[0][0]) if rows else 0
 

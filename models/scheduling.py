@@ -17,7 +17,8 @@ class RunningJob:
     # Under a cap: what is left of it, and the most that an average item can cost.
     unspent: Decimal | None
     item_ceiling: Decimal | None
-    # Parked calls, by what they wait for.
+    # Parked calls, by what they wait for. `oversized` is a call that does not fit under the cap,
+    # and costs more than an average item: the rest of the job goes on without it.
     waiting: dict[str, int]
     due: bool
     slots: int
@@ -31,7 +32,10 @@ SELECT id, resumes, open, total - started + requeued AS unstarted,
 FROM jobs, LATERAL (
     SELECT json_object_agg(waiting_for, count) AS counts, bool_or(due) AS due
     FROM (
-        SELECT waiting_for, count(*), bool_or(coalesce(not_before <= now(), true)) AS due
+        SELECT CASE WHEN max_cost IS NOT NULL
+                AND ceiling > greatest(item_ceiling, max_cost - {sql.SPENT})
+                THEN 'oversized' ELSE waiting_for END AS waiting_for,
+            count(*), bool_or(coalesce(not_before <= now(), true)) AS due
         FROM open_calls WHERE job_id = jobs.id AND state = 'waiting' GROUP BY 1
     ) reasons
 ) w
@@ -98,7 +102,10 @@ _WAKE_SUSPECTS = REQUEUE.format(
 )
 
 _PAUSE_AT_CAP = f"""
-UPDATE jobs SET state = 'paused', reason = %(reason)s
+UPDATE jobs SET state = 'paused', reason = (
+    SELECT format(%(reason)s, position, round(ceiling, 4), round(max_cost - {sql.SPENT}, 4))
+    FROM open_calls WHERE job_id = jobs.id ORDER BY ceiling LIMIT 1
+)
 WHERE id = %(job)s AND state = 'running' AND max_cost IS NOT NULL AND open > 0
     AND open = (SELECT count(DISTINCT position) FROM open_calls WHERE job_id = jobs.id)
     AND NOT EXISTS (
@@ -127,5 +134,8 @@ def wake_suspects(database: Database, job: str, *, suspect: int, company: int) -
 
 
 def pause_at_cap(database: Database, job: str, reason: str) -> None:
-    """Pause if nothing is in flight or about to be compared, and no call fits."""
+    """Pause if nothing is in flight or about to be compared, and no call fits.
+
+    The reason has places for the cheapest call's item and reservation, and what is left of the cap.
+    """
     database.change(job, _PAUSE_AT_CAP, reason=reason)

@@ -171,8 +171,8 @@ def _why_waiting(job: Any, calls: list[dict[str, Any]]) -> str | None:
     missing = [kind for kind in ("worker", "dispatcher") if kind not in job.processes]
     if missing and job.settled:
         return (
-            f"No {' or '.join(missing)} is running. Start the local stack with `tiebreak up`, "
-            f"or in a deployment run `tiebreak {missing[0]}`."
+            f"Waiting for a {' and a '.join(missing)} to start. If none does, run `tiebreak up`, "
+            f"or in a deployment `tiebreak {missing[0]}`."
         )
     reasons = []
     for group in calls:
@@ -181,7 +181,7 @@ def _why_waiting(job: Any, calls: list[dict[str, Any]]) -> str | None:
             text = f"{count:,} {'call waits' if count == 1 else 'calls wait'} {wait}"
             if (group["seconds"] or 0) > 0:
                 text += f", the next in {group['seconds']:.0f} s"
-            if group["why"] == "retry" and group["error"]:
+            if group["why"] in ("retry", "rate_limit") and group["error"]:
                 text += f" ({group['error']})"
             reasons.append(text)
     return "; ".join(reasons) or None

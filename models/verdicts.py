@@ -27,7 +27,7 @@ class VerdictFilter(Frozen):
     """All the conditions given must hold. Text is matched without regard to case or spacing."""
 
     # `pending` asks for the items that have no verdict yet.
-    status: Status | Literal["pending"] | None = None
+    status: Literal[Status, "pending"] | None = None
     decided_by: str | None = None
     answer: str | None = None
     min_confidence: Share | None = None

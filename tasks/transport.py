@@ -12,7 +12,7 @@ from tiebreak.tasks.app import QUEUE
 _MOST_A_READ = 64
 
 
-class Channel(redis.Channel):  # type: ignore[misc]
+class Channel(redis.Channel):
     def basic_ack(self, delivery_tag: str, multiple: bool = False) -> None:
         """Delivery is the acknowledgement. Recovery replaces what a dead worker had taken."""
 
@@ -20,11 +20,11 @@ class Channel(redis.Channel):  # type: ignore[misc]
         """There is nothing to put back."""
 
     def basic_consume(self, queue: str, no_ack: bool, *args: Any, **kwargs: Any) -> Any:
-        return super().basic_consume(queue, True, *args, **kwargs)
+        return super().basic_consume(queue, True, *args, **kwargs)  # type: ignore[no-untyped-call]
 
     def _brpop_read(self, **options: Any) -> Any:
         """After each blocking read, take what else there is room for in one round trip."""
-        delivered = super()._brpop_read(**options)
+        delivered = super()._brpop_read(**options)  # type: ignore[no-untyped-call]
         pool_size = self.connection.client.transport_options["pool_size"]
         if (room := min(_MOST_A_READ, pool_size - len(reserved_requests))) > 0:
             for message in self.client.rpop(QUEUE, room) or ():
@@ -32,7 +32,7 @@ class Channel(redis.Channel):  # type: ignore[misc]
         return delivered
 
 
-class Transport(redis.Transport):  # type: ignore[misc]
+class Transport(redis.Transport):
     Channel = Channel
 
 

@@ -77,6 +77,12 @@ class Client:
         twin = jobs.twin(self.services.database(), plan.digest, ("running", "paused", "done"))
         return self.job(twin) if twin else None
 
+    def on_same_items(self, plan: Plan) -> Job | None:
+        """The newest job on the same items and in the same mode, whatever its other settings."""
+        states = ("running", "paused", "done", "cancelled")
+        found = jobs.twin(self.services.database(), plan.items_digest, states)
+        return self.job(found) if found else None
+
     def job(self, job_id: str) -> Job:
         return Job(self.services, job_id)
 

@@ -15,6 +15,7 @@ from tiebreak.review.items import ItemKind
 from tiebreak.review.presets import Preset, preset_roles
 from tiebreak.review.settings import (
     AUDITING_STRATEGIES,
+    AnswerField,
     AnswerType,
     Count,
     Dollars,
@@ -145,12 +146,16 @@ class JobOptions:
         if plain := _take(values, _PLAIN_FIELD):
             if "fields" in values:
                 raise InputError(f"With named fields, set {next(iter(plain))} on each field.")
-            values["fields"] = [{_PLAIN_FIELD[key]: value for key, value in plain.items()}]
+            if isinstance(plain.get("choices"), str):
+                raise InputError('Give choices as a list, such as ["yes", "no"].')
+            values["fields"] = [parse(AnswerField, {_PLAIN_FIELD[k]: v for k, v in plain.items()})]
         if not self.is_live:
             values["mode"] = "replayed" if self.submission.replay else "simulated"
 
         settings = parse(JobSettings, values)
         if preset := self.submission.preset:
+            if preset == "economy" and "anthropic" not in settings.providers:
+                raise InputError("--preset economy is for Claude. Name a cheap model with --role.")
             return parse(JobSettings, {**values, "roles": preset_roles(settings, preset, keys)})
         return settings
 

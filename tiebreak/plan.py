@@ -36,7 +36,7 @@ class Plan:
         self.total = 0
         self.sampled_from: int | None = None
         self._bytes = 0
-        self._hash = blake2b(self.settings.model_dump_json(exclude={"reuse"}).encode())
+        self._hash = blake2b(self.settings.mode.encode(), digest_size=16)
         # On disk, so that a million items are checked in full before any is stored.
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
@@ -52,6 +52,8 @@ class Plan:
         # Which of the user's columns became which field, and anything else worth telling them.
         self.mapping = dataset.mapping
         self.notes = dataset.notes
+        if self.settings.mode == "replayed":
+            self.notes.append("Recorded answers are labelled and priced as the job's own models.")
         self.metadata_columns = list(dataset.columns)
         if self.max_cost and (unpriced := self.estimate.unpriced_models):
             raise InputError(
@@ -60,8 +62,13 @@ class Plan:
             )
 
     @property
+    def items_digest(self) -> str:
+        return self._hash.hexdigest()
+
+    @property
     def digest(self) -> str:
-        return self._hash.hexdigest()[:32]
+        settings = blake2b(self.settings.model_dump_json().encode(), digest_size=16)
+        return self.items_digest + settings.hexdigest()
 
     @cached_property
     def estimate(self) -> Estimate:

@@ -54,9 +54,9 @@ class OwnServers:
         kind = "dispatcher" if settings.batch else "worker"
         callers = [process for process in processes if process.kind == kind]
         for provider in sorted(settings.providers) if settings.mode == "live" else ():
-            if callers and not any(provider in caller.providers for caller in callers):
+            if any(provider not in caller.providers for caller in callers):
                 variable = required_variable(provider)
-                raise InputError(f"No {kind} has {variable}. Set it there and restart the {kind}.")
+                raise InputError(f"A {kind} lacks {variable}. Set it there and restart the {kind}.")
 
     def require_keys(self, settings: JobSettings) -> None:
         """Only the workers need them, and `prepare` asks those."""
@@ -153,12 +153,13 @@ class LocalServices:
             if not (changed := [name for names in stale.values() for name in names]):
                 return
             # Another job's text must not go to a new server, nor its bill to a new account.
-            for other, settings in jobs.running(self.database()).items():
+            for other, settings in jobs.at_work(self.database()).items():
                 used = [name for p in settings.providers for name in stale.get(p, ())]
                 if used and other != job and settings.mode == "live":
+                    stop = "cancel" if settings.batch else "pause"
                     raise InputError(
                         f"{' and '.join(used)} changed, and job {other} is running on the old "
-                        f"value. Wait for it, or `tiebreak pause {other}`, and try again."
+                        f"value. Wait for it, or `tiebreak {stop} {other}`, and try again."
                     )
             self._stack.refresh(changed)
 

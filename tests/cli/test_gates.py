@@ -93,6 +93,7 @@ def test_a_baseline_with_nothing_judged_on_both_sides_is_a_miss(audit):
 
 def test_bad_gates_are_refused_before_anything_is_spent(audit, tiebreak, provider, client, write):
     simulated = audit("fine", "--simulate").json["id"]
+    none_passed = audit("high").json["id"]
     other_ids = audit("fine", ids="other {}").json["id"]
     Path("empty.csv").touch()
     provider.ledger.clear()
@@ -105,6 +106,7 @@ def test_bad_gates_are_refused_before_anything_is_spent(audit, tiebreak, provide
         ("--baseline", write([{"a": 1}], "other.jsonl")): "not an export",
         ("--baseline", "empty.csv"): "holds no audited output",
         ("--baseline", simulated): "is simulated and this job is live",
+        ("--baseline", none_passed): "can show no drop",
         ("--baseline", other_ids): "shares no id",
     }.items():
         result = audit("fine", *flags)

@@ -161,3 +161,41 @@ def test_a_simulated_job_is_marked_in_every_output(tiebreak, write):
         assert "simulated" in tiebreak("verdicts", job, "--format", format).out.replace(
             "simulated answer", ""
         )
+
+
+def test_a_changed_option_after_a_pause_buys_nothing_twice(tiebreak, provider, write):
+    provider.script = lambda asked: solved("1", output_tokens=900)
+    file = write([{"question": f"changed option {n}"} for n in range(10)])
+    paused = tiebreak("run", file, "--max-tokens", "1000", "--max-cost", "0.1", "--json").json
+    assert paused["state"] == "paused" and paused["calls"]
+
+    again = tiebreak("run", file, "--max-in-flight", "50", "--json")
+
+    assert (again.json["state"], len(provider.ledger)) == ("done", 20)
+    assert "--reuse would take them" in tiebreak("run", file).err
+
+
+def test_no_output_file_replaces_the_input(tiebreak, write):
+    file = write([{"question": "q"}], "mine.jsonl")
+    before = file.read_bytes()
+    job = tiebreak("run", file, "--json").json["id"]
+
+    assert tiebreak("verdicts", job, "-o", "mine.jsonl").code == 2
+    assert tiebreak("run", file, "--junit", "mine.jsonl").code == 2
+    assert tiebreak("wait", job, "--junit", "mine.jsonl").code == 2
+    assert file.read_bytes() == before
+
+
+def test_an_export_of_questions_is_not_read_back_as_an_audit(tiebreak, write):
+    job = tiebreak("run", write([{"question": "q"}]), "--json").json["id"]
+    tiebreak("verdicts", job, "-o", "out.jsonl")
+
+    again = tiebreak("run", "out.jsonl", "--question", "question", "--dry-run", "--json")
+
+    assert again.json["strategy"] == "self-relay"
+
+
+def test_a_files_name_is_not_audited_in_place_of_its_text(tiebreak, provider, write):
+    result = tiebreak("audit", write([], "notes.txt"))
+
+    assert (result.code, provider.ledger) == (2, [])

@@ -47,6 +47,8 @@ def test_a_bad_last_row_stores_nothing(client):
         ({"model": "mistral:large"}, "no known provider"),
         ({"batch": True, "model": "openai:gpt-6-luna"}, "Claude models only"),
         ({"thinking_budget": 2000, "model": "openai:gpt-6-luna"}, "an effort instead"),
+        ({"preset": "economy", "model": "local:mine"}, "is for Claude"),
+        ({"model": "gpt-6-luna"}, "write openai:gpt-6-luna"),
         ({"max_cost": "1e400"}, "max_cost"),
         ({"seed": 2**70}, "seed"),
         ({"replay": True}, "needs recorded answers"),

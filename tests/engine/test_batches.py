@@ -1,5 +1,7 @@
 """Jobs through Message Batches."""
 
+import pytest
+
 from support.replies import bill, finish, in_turn, items, numbered, requests_by_item, solved
 from tiebreak.evals.rig import eventually
 from tiebreak.providers.prices import cost
@@ -47,3 +49,16 @@ def test_cancelling_a_job_cancels_its_batch(client, provider):
     eventually(lambda: not job.status().in_flight)
 
     assert job.status().cost_usd == bill(provider) == 0
+
+
+@pytest.mark.parametrize("operation", ["retrieve", "results"])
+def test_a_batch_that_cannot_be_found_pauses_the_job_and_is_kept(client, provider, operation):
+    provider.script = lambda asked: solved("1")
+    provider.batch_script = lambda asked: Action(status=404) if asked == operation else None
+    job, _ = finish(client, numbered(3), batch=True)
+    assert "cannot find batch" in job.status().reason
+
+    provider.batch_script = None
+    eventually(lambda: job.status().state == "done")
+
+    assert len(provider.ledger) == 6

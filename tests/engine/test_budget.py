@@ -77,3 +77,11 @@ def test_a_large_live_job_needs_a_yes_or_a_cap(client, provider, model):
     assert client.jobs(limit=1) == before
     assert not client.plan(numbered(5000), max_cost=30).needs_confirmation
     assert not client.plan(numbered(5000), simulate=True).needs_confirmation
+
+
+def test_an_item_too_dear_for_the_cap_holds_up_no_other(client, provider):
+    dear = {"id": "dear", "question": "word " * 200_000}
+    provider.script = lambda asked: solved("1")
+    job, rows = finish(client, [dear, *numbered(30)], max_cost=1, max_tokens=1000)
+
+    assert len(rows) == 30 and "item number 1," in job.status().reason

@@ -65,6 +65,8 @@ def test_a_thousand_calls_fly_at_once_and_a_small_job_still_gets_through(client,
     huge = client.submit(numbered(5000), yes=True)
     eventually(lambda: provider.in_flight == 1000)
 
+    client.submit(numbered(200), yes=True)
+    eventually(lambda: provider.in_flight > 1000)
     small, _ = finish(client, items("small"))
 
     assert (small.status().decided, huge.status().decided) == (1, 0)
@@ -110,3 +112,25 @@ def test_a_users_rate_limit_spaces_the_calls(client, provider):
     arrivals = [entry.arrived_at for entry in provider.ledger]
     # Ten go at once and thirty at ten a second. A slow machine can only spread them further.
     assert len(arrivals) == 40 and max(arrivals) - min(arrivals) > 2
+
+
+def test_reuse_survives_an_edit_that_renumbers_the_rows(client, provider):
+    answers = iter(range(10**6))
+    provider.script = lambda asked: solved(str(next(answers)))
+    questions = [f"renumbered {number}" for number in range(12)]
+    finish(client, questions)
+    job, _ = finish(client, ["inserted", *questions], reuse=True)
+
+    assert (job.status().calls, job.status().reused) == (3, 36)
+
+
+def test_a_decision_on_a_cancelled_job_outlasts_its_calls_in_flight(client, provider, release):
+    job = client.submit(items("q"))
+    eventually(lambda: provider.in_flight == 2)
+    job.cancel()
+    job.decide("q", answer="mine")
+    release.set()
+    eventually(lambda: job.status().calls == 2)
+    finish(client, items("small"))
+
+    assert [past.verdict.answer for past in job.trail("q").history] == ["mine"]

@@ -180,3 +180,65 @@ def test_keys_and_users_text_stay_out_of_redis_and_logs_and_keys_out_of_postgres
         assert secret not in traffic and secret not in log
     stored = str(job.trail("CONFIDENTIAL").to_json())
     assert "Bad request" in stored and provider.api_key not in stored
+
+
+@pytest.mark.parametrize("fault", [Action(drop=True), Action(status=529)], ids=["dropped", "529"])
+def test_in_an_outage_calls_go_one_at_a_time_and_none_fails(client, provider, fault):
+    provider.script = lambda asked: fault
+    job = client.submit(numbered(10), strategy="single")
+    eventually(lambda: len(provider.ledger) >= 14)
+    provider.script = lambda asked: solved("1")
+
+    assert job.wait(timeout=60).decided == 10
+    # Two rounds show the outage. Only probes follow.
+    assert len(provider.ledger) - 10 < 25
+
+
+def test_an_error_that_only_one_item_gets_cannot_pause_the_job_for_ever(client, provider):
+    provider.script = lambda asked: (
+        Action(status=403) if subject(asked) == "q0" else solved("1", delay=0.2)
+    )
+    job, _ = finish(client, numbered(20), strategy="single", max_in_flight=4)
+    assert job.status().state == "paused"
+    eventually(lambda: not job.status().in_flight)
+
+    job.resume()
+    summary = job.wait(timeout=30)
+
+    assert (summary.state, summary.decided, summary.failed) == ("done", 19, 1)
+
+
+def test_a_model_that_refuses_more_room_fails_that_call_alone(client, provider):
+    too_much = Action(
+        status=400, message="max_tokens is too large: at most 16384 completion tokens"
+    )
+    provider.script = in_turn(
+        long=[solved("1", output_tokens=20_000), too_much], short=[solved("1")]
+    )
+    _, rows = finish(client, items("long", "short"), strategy="single", model="openai:gpt-6-luna")
+
+    assert [row.status for row in rows.values()] == ["failed", "decided"]
+    assert "refused more room" in rows["long"].error
+
+
+def test_calls_paused_for_being_cut_off_resume_with_more_room(client, provider):
+    provider.script = lambda asked: solved("1", output_tokens=1500)
+    job, _ = finish(client, numbered(20), strategy="single", max_tokens=1000)
+    assert "more room" in job.status().reason
+
+    while job.status().state != "done":
+        job.resume()
+        job.wait(timeout=30)
+
+    assert set(requests_by_item(provider).values()) == {2}
+
+
+def test_retry_leaves_a_paused_job_paused(client, provider):
+    provider.script = lambda asked: (
+        Action(refusal="cyber") if subject(asked) == "q0" else solved("1", delay=0.3)
+    )
+    job = client.submit(numbered(50), strategy="single", max_in_flight=1)
+    eventually(lambda: job.status().failed)
+    job.pause()
+
+    assert (job.retry(), job.status().state) == (1, "paused")

@@ -89,3 +89,13 @@ def test_replay_gives_each_call_its_own_sample():
     drawn = [pick_sample(samples, 1, "i", Step(role, "solve")) for role in SOLVERS]
 
     assert len({json.dumps(sample) for sample in drawn}) == 5
+
+
+def test_an_empty_resolver_leaves_a_solvers_answer_for_review():
+    item = Item("i", "q")
+    calls = [answered(Step("solver_a", "solve"), ""), answered(Step("solver_b", "solve"), "7")]
+    (resolver,) = decide(JobSettings(), item, calls, same)
+
+    verdict = decide(JobSettings(), item, [*calls, answered(resolver, "")], same)
+
+    assert (verdict.status, verdict.answer) == ("needs_review", "7")

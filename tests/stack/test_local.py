@@ -200,7 +200,7 @@ def test_what_cannot_start_is_reported_with_its_own_words(home):
         stack_in(home, schema_version="broken", migrate=broken).acquire("database")
     with (
         stack_in(home, worker=broken).acquire("work") as hold,
-        pytest.raises(StackError, match=r"(?s)worker-1 keeps stopping.*named celery"),
+        pytest.raises(StackError, match=r"(?s)worker keeps stopping.*named celery"),
     ):
         wait_until(hold.check, 20)
 

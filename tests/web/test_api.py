@@ -256,3 +256,9 @@ def test_the_manuals_examples_run(site, token, client, manual, pytestconfig, tmp
     subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=variables, check=True, timeout=90)
 
     assert ",human,391," in (tmp_path / "verdicts.csv").read_text()
+
+
+def test_options_in_the_url_are_refused_rather_than_ignored(api, provider):
+    refused = api.post("/api/jobs?dry_run=true", json={"items": ["What is 2 + 2?"]})
+
+    assert (refused.status_code, provider.ledger) == (400, [])

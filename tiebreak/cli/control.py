@@ -39,8 +39,11 @@ def resume(job_id: JobId, max_cost: NewCap = None) -> None:
 def retry(job_id: JobId, max_cost: NewCap = None) -> None:
     """Run a job's failed calls again, keeping its good ones."""
     with open_client() as client:
-        items = client.job(job_id).retry(max_cost=max_cost)
-    if items:
+        job = client.job(job_id)
+        items, is_paused = job.retry(max_cost=max_cost), job.status().state == "paused"
+    if items and is_paused:
+        tell(f"The job is paused. `tiebreak resume {job_id}` will retry {count(items, 'item')}.")
+    elif items:
         tell(f"Retrying {count(items, 'item')}. Follow the job with `tiebreak wait {job_id}`.")
     else:
         tell(f"Job {job_id} has no failed call to retry.")

@@ -11,7 +11,7 @@ import typer
 
 from tiebreak.cli.flags import Sectioned, section, with_flags
 from tiebreak.cli.job_options import Yes, with_job_options
-from tiebreak.cli.output_file import check_writable, replacing
+from tiebreak.cli.output_file import check_is_not_input, check_writable, replacing
 from tiebreak.cli.starting import DryRun, interrupted_by_sigterm, open_client, preview
 from tiebreak.cli.terminal import FAILED, AsJson, can_ask, confirm, show, show_json, tell
 from tiebreak.reports.wording import money
@@ -83,6 +83,7 @@ def evaluate(
 
     if html:
         check_writable(html)
+        check_is_not_input(html, sources[0])
     how = evaluation.Scoring(**scoring)
     if all(map(_is_job, sources)):
         _refuse_for_jobs([*named, *options, *["dry_run"] * dry_run], allowed="max_cost")
@@ -123,6 +124,7 @@ def calibrate(
 
     if html:
         check_writable(html)
+        check_is_not_input(html, source)
     aim = parse(calibration.Goal, {**goal, "seed": options.get("seed", 0)})
     with _runner(setups.lowest_cap([merged_options(**options)]), yes) as runner:
         if _is_job(source):

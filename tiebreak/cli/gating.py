@@ -5,7 +5,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from tiebreak.cli.output_file import check_writable, replacing
+from tiebreak.cli.output_file import check_is_not_input, check_writable, replacing
 from tiebreak.client import Client, Job, Plan, Summary, VerdictRow
 from tiebreak.options import parse
 from tiebreak.reports.baseline import Baseline, baseline_of_export, baseline_of_job
@@ -25,9 +25,11 @@ class Gating:
             check_writable(self._junit)
 
     def prepare_for_plan(self, client: Client, plan: Plan) -> None:
+        check_is_not_input(self._junit, plan.name)
         self._prepare(client, plan.settings, (str(row[0]) for row in plan.rows()))
 
     def prepare_for_job(self, client: Client, job: Job) -> None:
+        check_is_not_input(self._junit, job.status().name)
         if self._gates.baseline == job.id:
             raise InputError("A job cannot be its own baseline. Give an earlier one.")
         self._prepare(client, job.settings, (row.item for row in _every_row(job)))

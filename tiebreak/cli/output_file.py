@@ -22,6 +22,11 @@ def check_writable(path: Path) -> None:
         raise InputError(f"Cannot write {path}: permission denied.")
 
 
+def check_is_not_input(path: Path | None, input_name: str) -> None:
+    if path and path.name == Path(input_name).name and path.is_file():
+        raise InputError(f"{path} has the name of this job's input. Write to another file.")
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """An interrupted write leaves the old file, never a short one that looks whole."""

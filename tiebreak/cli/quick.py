@@ -1,5 +1,7 @@
 """ask and audit: a job of one item, typed on the command line."""
 
+import os
+import shlex
 import sys
 from typing import TYPE_CHECKING, Annotated
 
@@ -76,6 +78,12 @@ def _review(
     from tiebreak.review.items import Item
     from tiebreak.review.text import storable
 
+    for given in filter(None, (text, *extras.values())):
+        if os.path.isfile(given):  # noqa: PTH113 - Path.is_file raises on long text.
+            raise InputError(
+                f"{given} is a file, and only its name would be sent. Give its text instead: "
+                f'"$(cat {shlex.quote(given)})"'
+            )
     if text == "-":
         text = sys.stdin.read().removeprefix("\ufeff")
     if not text.strip():

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Literal, get_args
 import typer
 
 from tiebreak.cli.flags import Sectioned, section, with_flags
-from tiebreak.cli.output_file import check_writable, replacing
+from tiebreak.cli.output_file import check_is_not_input, check_writable, replacing
 from tiebreak.cli.starting import open_client
 from tiebreak.cli.terminal import AsJson, JobId, show, show_json, show_lines, table_width, tell
 from tiebreak.reports.wording import count, mode_notice, printable, spend
@@ -93,6 +93,7 @@ def verdicts(
     with open_client() as client:
         job = client.job(job_id)
         summary = job.status()
+        check_is_not_input(file, summary.name)
         found = islice(job.verdicts(**filters), limit and min(limit, sys.maxsize))
         # A bad filter shows here, before anything is written.
         first = list(islice(found, 1))

@@ -13,7 +13,7 @@ from tiebreak.cli.terminal import FAILED, GATE_MISSED, AsJson, JobId, show, show
 
 if TYPE_CHECKING:
     from tiebreak.cli.gating import Gating
-    from tiebreak.client import Job, Summary
+    from tiebreak.client import Client, Job, Plan, Summary
     from tiebreak.options import Options
 
 Input = Annotated[
@@ -67,7 +67,7 @@ def run(
     Ctrl-C pauses the job, and the same command goes on with it.
     """
     with open_client() as client:
-        plan = client.plan(file, **options)
+        plan = _plan(client, file, options)
         if gates:
             gates.prepare_for_plan(client, plan)
         preview(plan, options, dry_run=dry_run, as_json=as_json)
@@ -85,7 +85,7 @@ def submit(
 ) -> None:
     """Start a job, print its id and return. The work goes on."""
     with open_client() as client:
-        plan = client.plan(file, **options)
+        plan = _plan(client, file, options)
         preview(plan, options, dry_run=dry_run, as_json=as_json)
         client.services.require_keys(plan.settings)
         if twin := client.unfinished(plan):
@@ -114,6 +114,14 @@ def wait(job_id: JobId, gates: "Gating | None", as_json: AsJson = False) -> None
             tell(f"\nThe job goes on. `tiebreak pause {job.id}` stops its spending.")
             raise typer.Exit(FAILED) from None
         _finish(job, summary, gates, as_json)
+
+
+def _plan(client: "Client", file: str, options: "Options") -> "Plan":
+    plan = client.plan(file, **options)
+    nearby = (folder / "job.toml" for folder in (Path(file), Path(file).parent))
+    if not options.get("config") and (config := next(filter(Path.is_file, nearby), None)):
+        plan.notes.append(f"{config} is not being used. To use it, add --config {config}.")
+    return plan
 
 
 def _finish(job: "Job", summary: "Summary", gating: "Gating | None", as_json: bool) -> None:

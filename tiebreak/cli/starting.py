@@ -58,29 +58,62 @@ def run_attended(
     job = None
     try:
         with interrupted_by_sigterm():
-            if job := client.unfinished(plan):
+            if job := client.unfinished(plan) or _build_on_earlier_job(client, plan):
                 tell(f"Going on with job {job.id}, which has the same items and settings.")
                 job.resume(max_cost=plan.max_cost)
             else:
                 job = start(client, plan, yes=yes, name=name)
                 tell(f"Started job {job.id}.")
-            return job, job.wait(progress=True)
+            return job, _follow(job)
     except KeyboardInterrupt:
         # The interrupt may have come between storing the job and hearing of it.
         if not (job := job or client.unfinished(plan)):
             tell("\nInterrupted. No job was started.")
             raise typer.Exit(FAILED) from None
-    if job.status().state == "running":
-        job.pause("Interrupted.")
+    _pause(job)
+    if job.status().state == "paused":
         tell(f"\nPaused job {job.id}. The same command goes on with it.")
     return job, job.status()
 
 
+def _follow(job: "Job") -> "Summary":
+    try:
+        return job.wait(progress=True)
+    except OSError:
+        _pause(job)  # The terminal has gone, and the progress bar with it.
+        raise
+
+
+def _pause(job: "Job") -> None:
+    if job.status().state == "running":
+        job.pause("Interrupted.")
+
+
+def _build_on_earlier_job(client: "Client", plan: "Plan") -> "Job | None":
+    """Turn reuse on if only an option has changed since a pause. Gives a job to go on with."""
+    earlier = client.on_same_items(plan)
+    if not earlier or plan.settings.mode != "live" or "reuse" in plan.settings.model_fields_set:
+        return None
+    summary = earlier.status()
+    if summary.state != "paused":
+        if summary.calls:
+            tell(f"Job {earlier.id} has replies for these items. --reuse would take them for free.")
+        return None
+    tell(f"Job {earlier.id} is paused on these items. Replies that it paid for will be reused.")
+    plan.settings = plan.settings.model_copy(update={"reuse": True})
+    return client.unfinished(plan)
+
+
 @contextmanager
 def interrupted_by_sigterm() -> Iterator[None]:
-    """That is how CI systems and `timeout` stop a command."""
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """That is how CI systems and `timeout` stop a command. So is SIGHUP, except under `nohup`."""
+    before = {
+        number: signal.signal(number, signal.default_int_handler)
+        for number in (signal.SIGTERM, signal.SIGHUP)
+        if signal.getsignal(number) is not signal.SIG_IGN
+    }
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, before)
+        for number, handler in before.items():
+            signal.signal(number, handler)

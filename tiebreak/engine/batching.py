@@ -16,7 +16,7 @@ from tiebreak.models import batches, claims, jobs, outcomes
 from tiebreak.models.batches import Batch
 from tiebreak.models.claims import Claim
 from tiebreak.models.database import Database, new_token
-from tiebreak.providers.batches import Batches
+from tiebreak.providers.batches import Batches, BatchReadError
 from tiebreak.review.calls import Failure, FailureKind, Response
 
 log = structlog.get_logger()
@@ -28,8 +28,13 @@ _PROMPT_BYTES = 6_000
 _RESULTS_A_COMMIT = 500
 _LONGEST_POLL_SECONDS = 60
 # How long a batch may take to show in the provider's list, and how far its clock may be off.
-_LISTING_SECONDS = 10
+_LISTING_SECONDS = 25
+_MISSES_BEFORE_PAUSING = 5
 _CLOCK_SKEW = timedelta(minutes=5)
+_MISSING = (
+    "The provider cannot find batch {batch.provider_id}. If the key has changed, put the old one "
+    "back. Then `tiebreak resume {batch.job}`: a batch that is still missing is bought again."
+)
 
 
 @dataclass(slots=True)
@@ -37,6 +42,10 @@ class _Watch:
     since: float = field(default_factory=time.monotonic)
     next_poll: float = 0
     cancelled: bool = False
+    is_unwanted: bool = False
+    misses: int = 0
+    # How often the job had been resumed when this batch paused it.
+    paused_at: int | None = None
 
 
 class Batcher:
@@ -77,12 +86,16 @@ class Batcher:
         self._watches = {batch.id: self._watches.get(batch.id) or _Watch() for batch in owned}
         for batch in owned:
             watch, now = self._watches[batch.id], time.monotonic()
-            if now >= watch.next_poll or (batch.unwanted and not watch.cancelled):
+            if now >= watch.next_poll or batch.unwanted != watch.is_unwanted:
+                watch.is_unwanted = batch.unwanted
                 watch.next_poll = now + min(_LONGEST_POLL_SECONDS, (now - watch.since) / 10)
-                if batch.provider_id:
-                    self._follow(batch, batch.provider_id, watch)
-                else:
-                    self._find(batch, watch)
+                try:
+                    if batch.provider_id:
+                        self._follow(batch, batch.provider_id, watch)
+                    else:
+                        self._find(batch, watch)
+                except BatchReadError as error:
+                    self._out_of_reach(batch, watch, error.failure)
 
     def _follow(self, batch: Batch, provider_id: str, watch: _Watch) -> None:
         provider = self._routes.client(batch.mode)
@@ -91,15 +104,7 @@ class Batcher:
             watch.cancelled = not failure or failure.kind is FailureKind.REJECTED
         state = provider.retrieve(provider_id)
         if isinstance(state, Failure):
-            log.warning(
-                "a batch is out of reach", job=batch.job, batch=provider_id, kind=state.kind
-            )
-            if state.kind is FailureKind.EXPIRED:
-                self._close(batch, Failure(FailureKind.BROKEN, "its batch no longer exists"))
-            elif batch.job and state.kind is FailureKind.BAD_KEY:
-                jobs.pause(
-                    self._database, batch.job, policy.pause_reason(batch.job, "batch", state)
-                )
+            self._out_of_reach(batch, watch, state)
         elif state.ended:
             if batch.job:
                 self._collect(job_spec(self._database, batch.job), provider.results(provider_id))
@@ -119,7 +124,7 @@ class Batcher:
         listed = provider.created_since(batch.created_at - _CLOCK_SKEW)
         if isinstance(listed, Failure):
             # Nothing can be known while the provider is away, and a guess could bill twice.
-            log.warning("batches cannot be listed", job=batch.job, kind=listed.kind)
+            self._out_of_reach(batch, watch, listed)
             return
         known = batches.known(self._database, [state.id for state in listed])
         candidates = [s for s in listed if s.size == len(members) and s.id not in known]
@@ -133,6 +138,21 @@ class Batcher:
                 return
         if time.monotonic() - watch.since > _LISTING_SECONDS and all(s.ended for s in candidates):
             self._close(batch, Failure(FailureKind.UNAVAILABLE, "its batch was never created"))
+
+    def _out_of_reach(self, batch: Batch, watch: _Watch, failure: Failure) -> None:
+        """A live batch is paid for, so only the user may give it up."""
+        log.warning("a batch is out of reach", job=batch.job, batch=batch.id, kind=failure.kind)
+        if failure.kind is FailureKind.BAD_KEY and batch.job:
+            jobs.pause(self._database, batch.job, policy.pause_reason(batch.job, "batch", failure))
+        if failure.kind is not FailureKind.EXPIRED:
+            return
+        watch.misses += 1
+        was_resumed = watch.paused_at is not None and batch.resumes > watch.paused_at
+        if batch.mode != "live" or batch.unwanted or was_resumed:
+            self._close(batch, Failure(FailureKind.BROKEN, "its batch no longer exists"))
+        elif batch.job and watch.misses >= _MISSES_BEFORE_PAUSING:
+            watch.paused_at = batch.resumes
+            jobs.pause(self._database, batch.job, _MISSING.format(batch=batch))
 
     def _collect(self, spec: JobSpec, results: Iterable[tuple[str, Response]]) -> None:
         results = iter(results)

@@ -13,7 +13,7 @@ from tiebreak.engine.grouping import Grouper
 from tiebreak.engine.heartbeat import Heartbeat
 from tiebreak.engine.limiter import Limiter, Ticket
 from tiebreak.engine.routes import Routes
-from tiebreak.engine.streaks import streak_of
+from tiebreak.engine.streaks import health_of
 from tiebreak.models import claims, outcomes
 from tiebreak.models.claims import Claim
 from tiebreak.models.database import Database
@@ -97,26 +97,28 @@ class Caller:
         if admission.ticket.wait:
             gevent.sleep(admission.ticket.wait)
 
-        streak = streak_of(claim.job, claim.step.role, claim.resumes)
-        place = streak.start(claim)
-        started = time.monotonic()
+        health = health_of(claim)
+        if not health.is_open:
+            return policy.held_back(claim)
+        places, started = health.start(claim), time.monotonic()
         admission.response = _call_within_deadline(gateway, request)
-        attempt, failure = policy.examine(spec, claim, request, admission.response)
-        attempt.latency_ms = round((time.monotonic() - started) * 1000)
-        trouble = streak.finish(place, failure.kind if failure else None)
-        outcome = policy.conclude(spec, claim, request, attempt, failure, trouble)
-        if failure:
+        outcome = policy.conclude(spec, claim, request, admission.response, places)
+        assert outcome.attempt
+        outcome.attempt.latency_ms = round((time.monotonic() - started) * 1000)
+        if outcome.state != "done":
             # Not the message: a provider may quote the user's text in it.
             ids = {"job": claim.job, "item": claim.position, "call": claim.call}
-            log.info("an attempt failed", **ids, kind=failure.kind, next=outcome.state)
+            log.info("an attempt failed", **ids, kind=outcome.attempt.outcome, next=outcome.state)
         return outcome
 
     def _record(self, job: str, entries: list[tuple[_Admission, Outcome]]) -> list[None]:
-        by_model: dict[str, list[tuple[Ticket, Response]]] = defaultdict(list)
+        by_model: dict[str, list[tuple[Ticket, Response, int]]] = defaultdict(list)
         outcomes.record(self._database, job, [outcome for _, outcome in entries])
         for admission, _ in entries:
             if admission.response:
-                by_model[admission.request.model].append((admission.ticket, admission.response))
+                throttles = admission.claim.failures.get(FailureKind.THROTTLED, 0)
+                result = (admission.ticket, admission.response, throttles)
+                by_model[admission.request.model].append(result)
         for model, results in by_model.items():
             self._limiter.report(entries[0][0].spec, model, results)
         return [None] * len(entries)

@@ -17,9 +17,11 @@ _BATCH_WINDOW = 100_000
 # A job starts with this many calls, and four times as many each second, so that a bad key or a
 # low rate limit is met by a few calls. It starts again from there whenever it is throttled.
 _FIRST_CALLS = 48
+_NEWCOMERS_SHARE = 48
 _SUSPECTS_TOGETHER = 32
 _AT_CAP = (
-    "The next call could pass the cost cap. Go on with `tiebreak resume {job} --max-cost USD`."
+    "The next call, for item number %s, could cost up to $%s, and the cost cap has $%s left. "
+    "Go on with `tiebreak resume {job} --max-cost USD`."
 )
 
 
@@ -47,6 +49,11 @@ class Feeder:
         specs = {job.id: job_spec(self._database, job.id) for job in jobs}
         live = [job for job in jobs if not specs[job.id].settings.batch]
         shares = _fair_shares({job.id: _demand(job, specs[job.id]) for job in live}, jobs[0].slots)
+        # A new job takes its share as the others give it up. Until then it has a few of the spare
+        # slots, and leaves the rest to the next new job.
+        held = {job.id: job.open * specs[job.id].settings.first_calls for job in live}
+        free, few = jobs[0].slots - sum(held.values()), jobs[0].slots // _NEWCOMERS_SHARE
+        shares = {job: min(share, max(few, held[job] + free)) for job, share in shares.items()}
         hungry = False
         for job in jobs:
             spec = specs[job.id]
@@ -60,7 +67,8 @@ class Feeder:
             woken += scheduling.wake_suspects(
                 self._database, job.id, suspect=policy.SUSPECT_DEATHS, company=_SUSPECTS_TOGETHER
             )
-        if job.due and not woken and job.unspent is not None:
+        can_go_on = job.unstarted and job.waiting.keys() == {"oversized"}
+        if job.due and job.unspent is not None and not (woken or can_go_on):
             scheduling.pause_at_cap(self._database, job.id, _AT_CAP.format(job=job.id))
         if not spec.settings.batch:
             self._queue.send_calls(job.id, woken)
@@ -80,6 +88,7 @@ class Feeder:
         if job.unspent is not None and job.item_ceiling:
             # No more than are sure to be finished within the cap.
             window = min(window, max(1, int(job.unspent / job.item_ceiling)))
+            window += job.waiting.get("oversized", 0)
         return window
 
     def _start_items(self, job: RunningJob, spec: JobSpec, window: int) -> bool:

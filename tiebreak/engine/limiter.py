@@ -54,8 +54,13 @@ class Limiter:
         # Without Redis no new messages arrive, so only the calls already delivered go unmetered.
         return [Ticket(True, 0, 0, [0, 0, 0], [0, 0, 0])] * len(requests)
 
-    def report(self, spec: JobSpec, model: str, results: list[tuple[Ticket, Response]]) -> None:
-        """Correct the estimates with what was used, and learn from the response headers."""
+    def report(
+        self, spec: JobSpec, model: str, results: list[tuple[Ticket, Response, int]]
+    ) -> None:
+        """Correct the estimates with what was used, and learn from the response headers.
+
+        Each result ends with the number of times that its call had been throttled before.
+        """
         self._run(spec, model, wanted=[], reports=[_report(*result) for result in results])
 
     def _run(self, spec: JobSpec, model: str, **given: Any) -> Any:
@@ -70,14 +75,16 @@ class Limiter:
             return None
 
 
-def _report(ticket: Ticket, response: Response) -> dict[str, Any]:
+def _report(ticket: Ticket, response: Response, throttles: int) -> dict[str, Any]:
     failure, usage = response.failure, response.usage
     used: list[float] = [1, 0, 0]
     cool_down = 0.0
     if usage:
         used = [1, usage.input_tokens + usage.cache_write_tokens, usage.total_output]
     elif failure and failure.kind is FailureKind.THROTTLED:
-        used, cool_down = [0, 0, 0], failure.retry_after or _COOL_DOWN_SECONDS
+        used = [0, 0, 0]
+        # A call that is throttled every time must not keep everyone else waiting.
+        cool_down = (failure.retry_after or _COOL_DOWN_SECONDS) if throttles < 2 else 0
     elif not failure or failure.kind.may_be_billed:
         used = ticket.amounts
     return {

@@ -36,10 +36,15 @@ class Baseline:
                 f"The baseline {self.name} is {other[0]} and this job is {mode}, so they cannot "
                 f"be compared. Give a {mode} baseline."
             )
-        if not any(item in self.results for item in ids):
+        if not (paired := {self.results[item] for item in ids if item in self.results}):
             raise InputError(
                 f"The baseline {self.name} shares no id with this job. Items are paired by id, "
                 f"and its ids look like {next(iter(self.results))!r}: choose with --id."
+            )
+        if "passed" not in paired:
+            raise InputError(
+                f"No output passed in the baseline {self.name}, so it can show no drop. "
+                "If it is an export, make one without filters."
             )
 
 

@@ -49,7 +49,7 @@ def export_chunks(
     if format == "csv":
         lines = _csv_lines(rows, Columns(settings, metadata_columns))
     else:
-        lines = (orjson.dumps(row.to_json(), option=orjson.OPT_APPEND_NEWLINE) for row in rows)
+        lines = _json_lines(rows, settings)
     chunk = bytearray()
     for line in lines:
         chunk += line
@@ -58,6 +58,16 @@ def export_chunks(
             chunk.clear()
     if chunk:
         yield bytes(chunk)
+
+
+def _json_lines(rows: Iterable[VerdictRow], settings: JobSettings) -> Iterator[bytes]:
+    # With an `output` key, even a null one, an export of questions would be read back as an audit.
+    unused = ("output", "prompt") if settings.kind == "question" else ("question",)
+    for row in rows:
+        values = row.to_json()
+        for name in unused:
+            del values[name]
+        yield orjson.dumps(values, option=orjson.OPT_APPEND_NEWLINE)
 
 
 def _csv_lines(rows: Iterable[VerdictRow], columns: Columns) -> Iterator[bytes]:

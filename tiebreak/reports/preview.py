@@ -34,8 +34,14 @@ def describe_plan(plan: Plan, *, with_readers: bool) -> Iterator[str]:
             yield f"{_VENDORS[provider]} {verb} see the text, as {', '.join(roles)}."
     yield from filter(None, [mode_notice(settings.mode)])
     lead = "Estimated cost" if settings.mode == "live" else "Estimated cost if run live"
+    lead += ", before any reuse" * settings.reuse
     cap = f" Capped at {money(plan.max_cost)}." if plan.max_cost else ""
     yield f"{lead}: {_range(plan.estimate)}.{cap}"
+    if settings.batch and (waves := _waves(plan)) > 2:
+        yield (
+            f"The cap must cover every call's worst case, so this may take {waves:,} or more "
+            "batches in a row. A higher cap or a lower --max-tokens makes them fewer."
+        )
     for flag, estimate in plan.alternatives().items():
         if estimate.expected is not None:
             yield f"  With {flag}: {_range(estimate)}."
@@ -56,6 +62,15 @@ def plan_to_json(plan: Plan) -> dict[str, Any]:
         "max_cost": plain(plan.max_cost),
         "needs_confirmation": plan.needs_confirmation,
     }
+
+
+def _waves(plan: Plan) -> int:
+    ceiling = plan.estimate.item_ceiling
+    return (
+        min(plan.total, int(plan.total * ceiling / plan.max_cost))
+        if plan.max_cost and ceiling
+        else 1
+    )
 
 
 def _to_json(estimate: Estimate) -> dict[str, Any]:

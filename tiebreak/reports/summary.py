@@ -82,7 +82,10 @@ def _steps(summary: Summary) -> Iterator[tuple[str, str]]:
     if summary.state == "running":
         yield f"wait {job}", "follow it to the end"
     if summary.state == "paused":
-        yield f"resume {job}" + " --max-cost USD" * (summary.max_cost is not None), "go on"
+        yield (
+            f"resume {job}" + " --max-cost USD" * ("--max-cost" in (summary.reason or "")),
+            "go on",
+        )
     if summary.failed:
         yield f"verdicts {job} --status failed", "see why items failed"
         if summary.state != "cancelled":

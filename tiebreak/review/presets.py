@@ -21,7 +21,12 @@ def preset_roles(
     """`keys` holds the providers that the job is able to call."""
     if preset == "economy":
         judges = ("resolver", "adjudicator")
-        models = {name: _CHEAP_MODEL for name in settings.role_names if name not in judges}
+        # Never a role on another provider, whose text the user has not offered to Anthropic.
+        models = {
+            name: _CHEAP_MODEL
+            for name in settings.role_names
+            if name not in judges and split_model(settings.model_for(name))[0] == "anthropic"
+        }
     else:
         models = {
             name: model

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Annotated, Any
 
 from pydantic import (
@@ -80,9 +79,9 @@ _JUSTIFICATION = {
 }
 
 
-def _answer_members(field: AnswerField, recorded: bool) -> dict[str, Any]:
+def _answer_members(field: AnswerField, *, named: bool, recorded: bool) -> dict[str, Any]:
     choices = ("yes", "no") if field.type == "boolean" else field.choices
-    if choices and field.name != PLAIN_FIELD:
+    if choices and named:
         choices = (*choices, NOT_STATED)
     answer = _one_of(choices) if choices and not recorded else str
     if field.type in ("list", "set") and not recorded:
@@ -129,7 +128,6 @@ def _as_text(answer: str | list[str]) -> str:
     return NOT_STATED if answer.casefold().rstrip(".") == NOT_STATED else answer
 
 
-@lru_cache(maxsize=512)
 def answer_shape(
     fields: tuple[AnswerField, ...], *, named: bool, resolver: bool, plain: bool, recorded: bool
 ) -> ReplyShape:
@@ -139,15 +137,16 @@ def answer_shape(
         rationale = {"rationale": _described(str, "The deciding evidence, in a few sentences.")}
         members |= rationale if resolver else _JUSTIFICATION
     if not named:
-        return ReplyShape(members | _answer_members(fields[0], recorded))
+        return ReplyShape(members | _answer_members(fields[0], named=named, recorded=recorded))
     answers = {
-        field.name: _object(f"Answer{index}", _answer_members(field, recorded))
+        field.name: _object(
+            f"Answer{index}", _answer_members(field, named=named, recorded=recorded)
+        )
         for index, field in enumerate(fields)
     }
     return ReplyShape(members | {"answers": _object("Answers", answers)})
 
 
-@lru_cache(maxsize=64)
 def critique_shape(dimensions: tuple[str, ...]) -> ReplyShape:
     """A generalist is given `dimensions`, and names one on each flag."""
     flag = {
@@ -161,7 +160,6 @@ def critique_shape(dimensions: tuple[str, ...]) -> ReplyShape:
     return ReplyShape({"flags": flags, "score": _SCORE, "confidence": _CONFIDENCE})
 
 
-@lru_cache(maxsize=256)
 def adjudication_shape(dimensions: tuple[str, ...], flag_ids: tuple[str, ...]) -> ReplyShape:
     flag_id = _one_of(flag_ids) if flag_ids else str
     issue = {

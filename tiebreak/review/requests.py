@@ -1,11 +1,12 @@
 """Turning a strategy's step into a request."""
 
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from hashlib import blake2b
 from typing import Any
 
 from tiebreak.review import prompts, replies
-from tiebreak.review.calls import Request, Step
+from tiebreak.review.calls import Request, Step, Task
 from tiebreak.review.items import Item
 from tiebreak.review.replay import pick_sample
 from tiebreak.review.settings import JobSettings, Role, split_model
@@ -25,7 +26,6 @@ class _Template:
     role: Role
     model: str
     system: str
-    shape: replies.ReplyShape
 
 
 class RequestWriter:
@@ -33,7 +33,9 @@ class RequestWriter:
 
     def __init__(self, settings: JobSettings) -> None:
         self.settings = settings
-        self._templates: dict[tuple[str, tuple[str, ...], bool], _Template] = {}
+        self._templates: dict[tuple[str, bool], _Template] = {}
+        # Bounded, since each set of disputed fields has a shape of its own.
+        self._shape = lru_cache(maxsize=64)(partial(_shape, settings))
 
     def request(
         self, item: Item, step: Step, *, plain: bool = False, max_tokens: int | None = None
@@ -46,7 +48,7 @@ class RequestWriter:
             model=template.model,
             system=template.system,
             user=prompts.user_prompt(item, step),
-            schema=template.shape.schema,
+            schema=self.shape(step, plain=plain).schema,
             max_tokens=room,
             timeout=self.settings.timeout or deadline,
             effort=template.role.effort,
@@ -56,25 +58,31 @@ class RequestWriter:
         )
 
     def shape(self, step: Step, *, plain: bool = False) -> replies.ReplyShape:
-        return self._template(step, plain).shape
+        return self._shape(step.task, step.subjects, plain)
 
     def fingerprint(self, step: Step, request: Request) -> str:
         """Equal only for calls that may share a reply, which two roles or modes never do."""
+        # The order of a resolver's candidates follows the item's id, which an edit may shift.
+        brief = sorted(step.brief.split("\n\n")) if step.task == "resolve" else step.brief
         parts = (
             (self.settings.mode, step.role, step.round, request.simulation),
-            (request.model, request.effort, request.thinking_budget, request.max_tokens),
-            (request.system, self.shape(step).schema_text, request.user),
+            (request.model, request.effort, request.thinking_budget),
+            (
+                request.system,
+                self.shape(step).schema_text,
+                request.user.removesuffix(step.brief),
+                brief,
+            ),
         )
         return blake2b(repr(parts).encode(), digest_size=16).hexdigest()
 
     def _template(self, step: Step, plain: bool) -> _Template:
-        key = (step.role, step.subjects, plain)
+        key = (step.role, plain)
         if (template := self._templates.get(key)) is None:
             template = self._templates[key] = _Template(
                 role=self.settings.role(step.role),
                 model=self.settings.model_for(step.role),
                 system=prompts.system_prompt(self.settings, step, plain=plain),
-                shape=_shape(self.settings, step, plain),
             )
         return template
 
@@ -99,15 +107,17 @@ def _room(template: _Template) -> int:
     return _ROOM_AT_HIGHEST_EFFORT if role.effort in ("xhigh", "max") else _ROOM
 
 
-def _shape(settings: JobSettings, step: Step, plain: bool) -> replies.ReplyShape:
+def _shape(
+    settings: JobSettings, task: Task, subjects: tuple[str, ...], plain: bool
+) -> replies.ReplyShape:
     dimensions = tuple(critic.name for critic in settings.critics)
-    if step.task == "adjudicate":
-        return replies.adjudication_shape(dimensions, step.subjects)
-    if step.task == "critique":
+    if task == "adjudicate":
+        return replies.adjudication_shape(dimensions, subjects)
+    if task == "critique":
         return replies.critique_shape(dimensions if settings.strategy == "single-critic" else ())
-    resolver = step.task == "resolve"
+    resolver = task == "resolve"
     return replies.answer_shape(
-        tuple(field for field in settings.fields if not resolver or field.name in step.subjects),
+        tuple(field for field in settings.fields if not resolver or field.name in subjects),
         named=settings.has_named_fields,
         resolver=resolver,
         plain=plain,

@@ -20,6 +20,7 @@ PLAIN_FIELD = "answer"
 SOLVERS = ("solver_a", "solver_b", "solver_c", "solver_d", "solver_e")
 RELAY_ROLES = ("planner", "critic", "solver")
 AUDITING_STRATEGIES = ("panel", "single-critic")
+_OTHER_VENDORS = {"gpt-": "openai", "gemini-": "gemini"}
 
 Mode = Literal["live", "simulated", "replayed"]
 Provider = Literal["anthropic", "openai", "gemini", "local"]
@@ -52,7 +53,12 @@ def _canonical_model(model: str) -> str:
     provider, name = split_model(model.strip())
     if not name:
         raise ValueError("a model needs a name")
-    return name if provider == "anthropic" and ":" not in name else f"{provider}:{name}"
+    # Without its prefix, another vendor's model would send the text to Anthropic.
+    vendor = next((v for start, v in _OTHER_VENDORS.items() if name.startswith(start)), None)
+    if vendor and name == model.strip():
+        raise ValueError(f"{name} is not a Claude model: write {vendor}:{name}")
+    is_plain = provider == "anthropic" and ":" not in name and not vendor
+    return name if is_plain else f"{provider}:{name}"
 
 
 Model = Annotated[str, AfterValidator(_canonical_model)]

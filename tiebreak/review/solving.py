@@ -57,7 +57,10 @@ def self_relay(tally: Tally) -> _Play:
     if not resolver.reply:
         return tally.failed(resolver)
     for field in disputed:
-        tally.settle(field, "resolver", resolver)
+        if given(resolver, field)["answer"]:
+            tally.settle(field, "resolver", resolver)
+        else:
+            tally.settle(field, None, first, second)
         if not (tally.agree(field, resolver, first) or tally.agree(field, resolver, second)):
             tally.doubt("the resolver backed neither solver", field)
     return tally.verdict()

@@ -13,7 +13,6 @@ class Blueprint:
     worker: Sequence[str]
     # Gives true, a count above zero or a row while a job needs the workers.
     job_is_running: str
-    worker_count: int = 1
     # The web servers that `up` adds, by name. "{port}" in an argument is filled in.
     extras: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # How long the stack stays up unneeded, so that the next command finds it warm.

@@ -131,8 +131,7 @@ class Supervisor:
 
     def _roles(self, variables: dict[str, str]) -> dict[str, Role]:
         blueprint = self.blueprint
-        commands = {"dispatcher": blueprint.dispatcher}
-        commands |= {f"worker-{n + 1}": blueprint.worker for n in range(blueprint.worker_count)}
+        commands = {"dispatcher": blueprint.dispatcher, "worker": blueprint.worker}
         return {
             name: Role(list(command), given, blueprint.schema_version)
             for group, given in ((commands, variables), (blueprint.extras, self.extra_variables))

@@ -82,6 +82,9 @@ async def submit_job(
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
 ) -> Response:
     """Start a job. The same request with the same `Idempotency-Key` gives the first job again."""
+    if request.query_params:
+        # Ignoring `?dry_run=true` would start a job that spends.
+        raise InputError("Options go in the body, or in an upload's `options`, not in the URL.")
     match request.headers.get("content-type", "").partition(";")[0].strip().lower():
         case "application/json":
             body = await request.body()
