@@ -20,17 +20,7 @@ class Item:
     problem: str | None = None
 
     @property
-    def characters(self) -> int:
-        """The length of the text that a model reads."""
-        return (
-            len(self.question or "")
-            + len(self.output or "")
-            + len(self.prompt or "")
-            + len(self.context or "")
-        )
-
-    @property
     def size(self) -> int:
-        """The same in UTF-8 bytes, which is nearer to its count of tokens in any script."""
+        """The bytes of text that a model reads, which track its tokens in any script."""
         texts = (self.question, self.output, self.prompt, self.context)
         return sum([len(text.encode()) for text in texts if text])

@@ -33,8 +33,8 @@ both are wrong, give your own. Answer only the points in dispute."""
 _ANSWER_FORM = """\
 Code compares your answer with another, so give the answer alone, in its shortest standard form, \
 with no sentence around it and in any format the question asks for. For a multiple-choice question \
-give only the option's label. Confidence is the probability that the answer is right: of your \
-answers at 0.8, about one in five should be wrong."""
+give only the option's label. Confidence is the probability, from 0.0 to 1.0, that the answer is \
+right: of your answers at 0.8, about one in five should be wrong."""
 
 _JUSTIFY = "Add a brief justification that a reviewer can check: a few short points at most."
 
@@ -48,7 +48,10 @@ _TYPE_FORMS = {
     "text": "a few words, in the source's own terms",
 }
 
-_SEVERITY = """\
+# Local servers enforce a schema without showing it, so the model would not see these in it.
+_SCALES = """\
+Score the output from 0 (unusable) to 100 (faultless). Confidence is the probability that you are \
+right, as a decimal from 0.0 to 1.0.
 Severity: critical if acting on the output could do serious harm; high if its main point is wrong \
 or missing; medium if a reader would be misled on a lesser point; low for a small but real fault."""
 
@@ -56,7 +59,7 @@ _FLAGGING = """\
 Flag each real fault once, and only what you can point to. Quote the shortest passage of the \
 output that shows it, character for character, since code checks the quote. Where context is \
 given, judge by it. Style and taste are not faults. Many outputs are sound, and for those the \
-right reply is no flags. Confidence is the probability that your assessment is right."""
+right reply is no flags."""
 
 _ADJUDICATOR = """\
 Critics have audited an output, each within a mandate. Rule on their flags, checking each against \
@@ -67,15 +70,14 @@ issue.
 - Dismiss a flag that is pedantic, unsupported or outside its critic's mandate, and say why. Be \
 wary of a flag whose quote is not in the output.
 - Account for every flag id: in a confirmed issue, or as dismissed, and never both.
-The output passes only if you confirm no issue. Confidence is the probability that your ruling is \
-right."""
+The output passes only if you confirm no issue."""
 
 
 def system_prompt(settings: JobSettings, step: Step, *, plain: bool) -> str:
     if step.task == "critique":
-        parts = [_critic_mandate(settings, step.role), _FLAGGING, _SEVERITY]
+        parts = [_critic_mandate(settings, step.role), _FLAGGING, _SCALES]
     elif step.task == "adjudicate":
-        parts = [_ADJUDICATOR, f"The mandates:\n{_mandates(settings)}", _SEVERITY]
+        parts = [_ADJUDICATOR, f"The mandates:\n{_mandates(settings)}", _SCALES]
     else:
         parts = [_RESOLVER if step.task == "resolve" else _SOLVER, _ANSWER_FORM]
         parts.append(_RELAY[step.role] if settings.strategy == "relay" else "")
