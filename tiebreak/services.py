@@ -179,7 +179,7 @@ def _blueprint() -> Blueprint:
         schema_version=SCHEMA_VERSION,
         migrate=[*module, "tiebreak.migrations"],
         dispatcher=[*module, "tiebreak.workers.dispatcher"],
-        worker=[*module, "tiebreak.workers.worker"],
+        worker=[*module, "tiebreak.workers.worker", "--health-file", "{health_file}"],
         job_is_running=jobs.NEEDS_WORKERS,
         extras={
             name: [*module, "tiebreak", name, "--port", "{port}"] for name in ("flower", "serve")

@@ -58,8 +58,6 @@ class Endpoint:
         try:
             http = LeanClient(self._url, _HEADERS + _OPENAI_ACCOUNT_HEADERS * own_openai)
             self._sdk = _sdk_client(provider, self._key or "none", self._url, http)
-            # This forks `uname` until one caller has finished it, so not in 1,000 calls at once.
-            self._sdk.platform_headers()
         except Exception as error:
             message = f"the client for {self._host} cannot start: {self.quote(repr(error))}"
             raise CallFailedError(FailureKind.UNAVAILABLE, message) from None
@@ -187,13 +185,18 @@ def _sdk_client(provider: str, key: str, url: httpx2.URL, http: httpx2.Client) -
     # Named again as a header, or one from the SDKs' *_CUSTOM_HEADERS variables would replace it.
     headers = {"Authorization": f"Bearer {key}"}
     shared: dict[str, Any] = {"api_key": key, "base_url": url, "default_headers": headers}
+    client: Any
     if provider == "anthropic":
         from anthropic import Anthropic
 
-        return Anthropic(**shared, http_client=http, max_retries=0, open_telemetry=False)
-    from openai import OpenAI
+        client = Anthropic(**shared, http_client=http, max_retries=0, open_telemetry=False)
+    else:
+        from openai import OpenAI
 
-    return OpenAI(**shared, http_client=http, max_retries=0)
+        client = OpenAI(**shared, http_client=http, max_retries=0)
+    # These are never sent. Finding them forks `uname`, and merging them slows every call.
+    client.platform_headers = dict
+    return client
 
 
 def _timeouts(seconds: float) -> httpx2.Timeout:

@@ -4,7 +4,10 @@ import signal
 import subprocess
 import time
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
+
+import psutil
 
 from tiebreak.stack.errors import StackError
 from tiebreak.stack.home import Home
@@ -28,7 +31,7 @@ class Role:
 
     @property
     def needs_port(self) -> bool:
-        return any("{port}" in argument for argument in self.command)
+        return "{port}" in self.command
 
 
 @dataclass
@@ -84,6 +87,7 @@ class Crew:
             self.members.remove(member)
             member.process.kill()
             member.process.pid_file.unlink(missing_ok=True)
+            member.process.health_file.unlink(missing_ok=True)
             if member.retired or not member.child:
                 continue
             name, status = member.process.name, member.child.wait()
@@ -116,6 +120,16 @@ class Crew:
             if (found := member.process.find()) and listens_on(found, member.port)
         }
 
+    def worker_cpu_seconds(self) -> dict[int, float]:
+        """By process id, of the workers that have finished starting and still take calls."""
+        used = {}
+        for member in self.members:
+            at_work = member.is_worker and not member.retired
+            if at_work and member.process.health_file.exists() and (found := member.process.find()):
+                with suppress(psutil.NoSuchProcess):
+                    used[found.pid] = sum(found.cpu_times()[:2])
+        return used
+
     def _stop_retired(self, in_order: bool) -> None:
         dispatching = any(member.process.name == "dispatcher" for member in self.members)
         for member in self.members:
@@ -131,7 +145,8 @@ class Crew:
     def _start(self, name: str, role: Role) -> None:
         process = Process(self._home, name, self._home.run / f"{name}.{time.time_ns()}.pid")
         port = choose_port(self._home, name) if role.needs_port else 0
-        command = [argument.replace("{port}", str(port)) for argument in role.command]
+        blanks = {"{port}": str(port), "{health_file}": str(process.health_file)}
+        command = [blanks.get(argument, argument) for argument in role.command]
         try:
             self.members.append(Member(process, role, process.start(command, role.variables), port))
             self.backoffs[name].error = None

@@ -26,6 +26,7 @@ class Process:
         self.home = home
         self.name = name
         self.pid_file = pid_file or home.run / f"{name}.pid"
+        self.health_file = self.pid_file.with_suffix(".health")
         self.log = home.logs / f"{name}.log"
         self._log_start = 0
 

@@ -15,6 +15,7 @@ from tiebreak.stack.blueprint import Blueprint
 from tiebreak.stack.channel import Listener, Message
 from tiebreak.stack.crew import Crew, Role
 from tiebreak.stack.errors import StackError
+from tiebreak.stack.headcount import Headcount
 from tiebreak.stack.locks import is_locked, locked
 from tiebreak.stack.process import Process, trim_log, wait_until, without_secrets
 from tiebreak.stack.servers import Server, Servers
@@ -31,6 +32,7 @@ class Supervisor:
         self.blueprint = blueprint
         self.home = servers.home
         self.crew = Crew(self.home)
+        self.headcount = Headcount()
         self.process = Process(self.home, "supervisor")
         # Those of the dispatcher and workers, and of the extras; None while they are not wanted.
         self.variables: dict[str, str] | None = None
@@ -104,9 +106,11 @@ class Supervisor:
             self._keep_up(self.servers.postgres)
             self._keep_up(self.servers.redis)
             if self.variables is not None:  # Else a predecessor's crew carries on as it is.
+                self.headcount.observe(time.monotonic(), self.crew.worker_cpu_seconds())
                 self.crew.arrange(self._roles(self.variables))
         else:
             self.variables = self.extra_variables = None
+            self.headcount = Headcount()
             self.crew.arrange({})
             if self.crew.members or self._is_held("database"):
                 self._keep_up(self.servers.postgres)
@@ -131,7 +135,8 @@ class Supervisor:
 
     def _roles(self, variables: dict[str, str]) -> dict[str, Role]:
         blueprint = self.blueprint
-        commands = {"dispatcher": blueprint.dispatcher, "worker": blueprint.worker}
+        workers = dict.fromkeys(self.headcount.names, blueprint.worker)
+        commands = {"dispatcher": blueprint.dispatcher, **workers}
         return {
             name: Role(list(command), given, blueprint.schema_version)
             for group, given in ((commands, variables), (blueprint.extras, self.extra_variables))
