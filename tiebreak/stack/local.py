@@ -82,6 +82,8 @@ class LocalStack:
         self._supervisor = Process(self.home, "supervisor")
         self._variables = {
             **variables,
+            # uv installs no bytecode. If none is written either, every start takes 5 s longer.
+            "PYTHONDONTWRITEBYTECODE": "",
             "TIEBREAK_HOME": str(self.home.path),
             "TIEBREAK_DATABASE_URL": self.servers.database_url,
             "TIEBREAK_REDIS_URL": self.servers.redis_url,
