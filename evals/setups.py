@@ -9,20 +9,13 @@ from typing import Any
 from tiebreak.evals.known_errors import ERRORS
 from tiebreak.inputs import InputOptions, read_items
 from tiebreak.inputs.files import STANDARD_INPUT
-from tiebreak.options import JobOptions, Submission, merged_options, parse
+from tiebreak.options import ONLY_FOR, JobOptions, Submission, merged_options, parse
 from tiebreak.review.errors import InputError
 from tiebreak.review.items import ItemKind
 from tiebreak.review.settings import JobSettings
 
 PLAIN = {"question": "single", "output": "single-critic"}
 _USUAL = {"question": "self-relay", "output": "panel"}
-# Left out elsewhere, so that changing one does not pay for every set-up again.
-_ONLY_FOR = {
-    "threshold": "gated",
-    "rounds": "relay",
-    "share": "relay",
-    "always_adjudicate": "panel",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +80,7 @@ def fitted(options: Mapping[str, Any]) -> dict[str, Any]:
     kept = {
         key: value
         for key, value in options.items()
-        if key != "reuse" and _ONLY_FOR.get(key, strategy) == strategy
+        if key != "reuse" and ONLY_FOR.get(key, strategy) == strategy
     }
     bare = parse(JobSettings, {key: kept[key] for key in ("strategy", "critics") if key in kept})
     names = {*bare.role_names, "critic" if bare.kind == "output" else "solver"}

@@ -101,6 +101,7 @@ _PLAIN_FIELD = {
 }
 _FOR_QUESTIONS = ("fields", *_PLAIN_FIELD)
 _FOR_OUTPUTS = ("critics", "always_adjudicate")
+ONLY_FOR = {"threshold": "gated", "rounds": "relay", "share": "relay", "always_adjudicate": "panel"}
 
 
 def merged_options(**options: Unpack[Options]) -> dict[str, Any]:
@@ -123,6 +124,8 @@ class JobOptions:
         if self.submission.simulate and self.submission.replay:
             raise InputError("Choose one of --simulate and --replay.")
         self._values = values
+        # Not the job file's, since one file may serve several strategies.
+        self._asked = {k for k, v in options.items() if v is not None and v is not False}
 
     @property
     def is_live(self) -> bool:
@@ -143,6 +146,9 @@ class JobOptions:
         for key in _FOR_QUESTIONS if kind == "output" else _FOR_OUTPUTS:
             if values.get(key):
                 raise InputError(f"{key} does not apply to the strategy {values['strategy']}.")
+        for key, strategy in ONLY_FOR.items():
+            if key in self._asked and values["strategy"] != strategy:
+                raise InputError(f"{key} has no effect without --strategy {strategy}.")
         if plain := _take(values, _PLAIN_FIELD):
             if "fields" in values:
                 raise InputError(f"With named fields, set {next(iter(plain))} on each field.")

@@ -117,6 +117,8 @@ def test_compound_flags_become_options(arguments, expected):
         (["--strategy", "[bold]x"], "self-relay"),
         (["--max-cost", "nan"], "finite"),
         (["--rounds", "many"], "--rounds"),
+        (["--threshold", "0.9"], "no effect without --strategy gated"),
+        (["--strategy", "vote", "--rounds", "3"], "no effect without --strategy relay"),
         (["--config", "absent.toml"], "absent.toml"),
         (["--fail-on", "high"], "is for audited outputs"),
         ([], "Set ANTHROPIC_API_KEY"),
