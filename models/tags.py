@@ -15,6 +15,11 @@ def tag(job: str, facet: str, value: object, field: str = "") -> str:
     return f"{job} {facet}{field and '.'}{field}={text}"
 
 
+def confidence_tags(job: str, field: str, least: float, most: float) -> list[str]:
+    """One of these is on every verdict whose field has a confidence in this range."""
+    return [tag(job, "percent", n, field) for n in range(int(least * 100), int(most * 100) + 1)]
+
+
 def tags_of(job: str, verdict: Verdict) -> list[str]:
     facets = {
         "status": verdict.status,
@@ -26,6 +31,8 @@ def tags_of(job: str, verdict: Verdict) -> list[str]:
     for name, field in verdict.fields.items():
         tags.append(tag(job, "answer", field["answer"], name))
         tags.append(tag(job, "by", field["decided_by"], name))
+        if (confidence := field["confidence"]) is not None:
+            tags += confidence_tags(job, name, confidence, confidence)
     for issue in verdict.confirmed_issues:
         tags.append(tag(job, "dimension", issue["dimension"]))
         tags.append(tag(job, "severity", issue["severity"]))

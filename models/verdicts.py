@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Double, Select, any_, func, or_, select
 from tiebreak.models.database import Database
 from tiebreak.models.summaries import plain
 from tiebreak.models.tables import items, jobs, open_items, verdicts
-from tiebreak.models.tags import tag
+from tiebreak.models.tags import confidence_tags, tag
 from tiebreak.review.settings import Frozen, Mode, Share
 from tiebreak.review.text import storable
 from tiebreak.review.verdicts import (
@@ -119,6 +119,7 @@ def page(
         nearby = (max(low, high - reach), high) if backwards else (low, min(high, low + reach))
         found = nearest(query, *nearby)
         if len(found) < limit:
+            query = query.where(*_indexed_confidence(job, wanted))
             found = nearest(query, low, high, by_index=not wanted.search)
     return rows_at(database, job, sorted(sorted(found, reverse=backwards)[:limit]))
 
@@ -171,12 +172,18 @@ def _judged(job: str, wanted: VerdictFilter) -> Select[Any]:
         query = query.where(confidence >= wanted.min_confidence)
     if wanted.max_confidence is not None:
         query = query.where(confidence <= wanted.max_confidence)
-        if field:
-            # A verdict is as confident as its least confident field, and that figure has an index.
-            query = query.where(verdicts.c.confidence <= wanted.max_confidence)
     if wanted.search:
         query = query.join(items).where(_mentions(wanted.search, verdicts.c.answer))
     return query
+
+
+def _indexed_confidence(job: str, wanted: VerdictFilter) -> list[ColumnElement[bool]]:
+    """A looser form of the bounds on a named field's confidence, which the tags' index serves."""
+    least, most = wanted.min_confidence, wanted.max_confidence
+    if not wanted.field or (least is None and most is None):
+        return []
+    tags = confidence_tags(job, wanted.field, least or 0, 1 if most is None else most)
+    return [verdicts.c.tags.overlap(tags)]
 
 
 def _mentions(words: str, *also: ColumnElement[Any]) -> ColumnElement[bool]:

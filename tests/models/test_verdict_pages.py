@@ -2,6 +2,8 @@
 
 import threading
 
+import pytest
+
 from support.replies import finish, numbered, solved, subject
 from tiebreak.evals.rig import eventually
 
@@ -46,12 +48,17 @@ def test_a_page_is_the_same_however_far_apart_its_rows_lie(client, provider, mon
         assert positions(job, answer="a", after=2**31 - 1) == []
 
 
-def test_confidence_is_filtered_by_the_named_field_alone(client, provider):
+@pytest.mark.parametrize("reach", [0, 300], ids=["by index", "by reading on"])
+def test_confidence_is_filtered_by_the_named_field_alone(client, provider, monkeypatch, reach):
+    monkeypatch.setattr("tiebreak.models.verdicts._NEARBY_A_ROW", reach)
     provider.script = lambda asked: solved(
-        {"low": {"answer": "x", "confidence": 0.4}, "high": {"answer": "y", "confidence": 0.9}}
+        {"low": {"answer": "x", "confidence": 0.29}, "high": {"answer": "y", "confidence": 0.9}}
     )
     job, _ = finish(client, numbered(1), fields=[{"name": "low"}, {"name": "high"}])
 
     assert positions(job, field="low", max_confidence=0.5) == [1]
     assert positions(job, field="high", max_confidence=0.5) == []
     assert positions(job, field="high", min_confidence=0.5, max_confidence=0.9) == [1]
+    assert positions(job, field="low", min_confidence=0.29, max_confidence=0.29) == [1]
+    assert positions(job, field="high", min_confidence=0.901) == []
+    assert positions(job, field="high", min_confidence=0.9, max_confidence=0.1) == []
