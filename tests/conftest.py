@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from tiebreak.evals.rig import Rig, clean_variables, eventually
+from tiebreak.models import jobs
 from tiebreak.simulator import Simulator
 from tiebreak.simulator.options import Options
 
@@ -45,7 +46,8 @@ def provider(rig, shared_simulator):
     yield shared_simulator
     for job in rig.client.jobs():
         if job.state in ("running", "paused"):
-            rig.client.job(job.id).cancel()
+            # Unlike the client, this does not mind a job that has just finished.
+            jobs.cancel(rig.database, job.id)
     for option in fields(Options):
         setattr(shared_simulator, option.name, option.default)
     eventually(lambda: not any(job.in_flight for job in rig.client.jobs()))

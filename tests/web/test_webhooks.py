@@ -8,6 +8,7 @@ import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
 from structlog.testing import capture_logs
 
+from tiebreak.evals.rig import Rig, eventually
 from tiebreak.review.errors import InputError
 from tiebreak.settings import read_environment
 from tiebreak.workers.webhooks import RETRY_SECONDS, check_settings, deliver_due
@@ -76,6 +77,18 @@ def test_a_paused_job_is_reported_once_signed_and_without_user_text(
     assert waits(database) == []
     with pytest.raises(WebhookVerificationError):
         Webhook(SECRET).verify(body.replace(b"paused", b"done"), headers)
+
+
+def test_a_running_dispatcher_reports_a_finished_job(tmp_path, receiver):
+    hook = {"TIEBREAK_WEBHOOK_URL": receiver.environment.webhook_url}
+    with Rig(tmp_path, {}) as rig:
+        rig.worker()
+        rig.dispatcher(**hook, TIEBREAK_WEBHOOK_SECRET=SECRET, no_proxy="127.0.0.1")
+        job = rig.client.submit(["q"], simulate=True)
+        ((_, headers, body),) = eventually(lambda: receiver.received)
+
+    event = Webhook(SECRET).verify(body, headers)
+    assert (event["type"], event["data"]["id"]) == ("job.done", job.id)
 
 
 def test_the_manuals_receiver_accepts_a_finished_job(
