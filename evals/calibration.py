@@ -40,7 +40,7 @@ def plan_calibration(client: Client, source: str, flags: Mapping[str, Any]) -> P
     options = {"strategy": "self-relay", **merged_options(**flags)}
     if options["strategy"] == "gated":
         options["strategy"] = "self-relay"
-    JobOptions(**options).settings("question", ())
+    JobOptions(**{**flags, "strategy": options["strategy"]}).settings("question", ())
     plan = client.plan(source, **fitted(options))
     _check_strategy(plan.settings)
     check_references(items_of(plan), plan.settings)

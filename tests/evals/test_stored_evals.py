@@ -222,6 +222,15 @@ def test_the_gate_is_fitted_to_the_first_solvers_own_answer(on_rig, provider, wr
     assert counted(held_out["recovered"]) == (20 - held_out["accepted"],) * 2
 
 
+def test_a_gated_job_file_is_calibrated_whatever_threshold_it_has(on_rig, write, tmp_path):
+    (config := tmp_path / "job.toml").write_text('strategy = "gated"\nthreshold = 0.8\n')
+    path = write(questions(*map(str, range(40))))
+
+    plan = on_rig("calibrate", path, "--config", config, "--dry-run", "--json")
+
+    assert (plan["strategy"], plan["total"]) == ("self-relay", 40)
+
+
 def test_only_randomly_sampled_decisions_calibrate_a_job(on_rig, provider, client):
     provider.script = unsure_and_wrong_on_odd_numbers
     job, _ = finish(client, list(map(str, range(14))), strategy="single", model=A)
