@@ -75,7 +75,10 @@ def lowest_cap(options: Iterable[Mapping[str, Any]]) -> Decimal | None:
 
 
 def fitted(options: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that bear on their strategy. Reuse is off: it would hide the cost."""
+    """The options that bear on their strategy, so that changing another pays for nothing again.
+
+    Reuse is off: it would hide the cost.
+    """
     strategy = options["strategy"]
     kept = {
         key: value
